@@ -1,0 +1,1 @@
+"""From boxes to scores, and from scores to each person's episodes."""

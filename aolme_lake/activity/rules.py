@@ -1,0 +1,15 @@
+"""The settings that turn an activity's scores into episodes."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class EpisodeRules(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    threshold: float = Field(gt=0, le=1)
+    fill_gaps_s: float = Field(ge=0)
+    least_length_s: float = Field(ge=0)
+    one_person_per: str | None = None
+    """The label of an object, such as `keyboard`, that only one person can use at a time."""
+    yields_to: tuple[str, ...] = ()
+    """Activities that take a person's window from this one by scoring higher."""

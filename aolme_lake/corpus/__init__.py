@@ -1,0 +1,1 @@
+"""Which videos there are: names, copies, parts and sessions."""

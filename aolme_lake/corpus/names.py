@@ -1,0 +1,110 @@
+"""The lab's file names: which session, camera and part a video is, and what is only a work file."""
+
+import datetime as dt
+import re
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+VIDEO_SUFFIXES = frozenset(
+    ".3gp .asf .avi .dv .flv .m2t .m2ts .m4v .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts "
+    ".webm .wmv".split()
+)
+FRAME_SIZE_OF_QUALITY = {1: (1920, 1080), 2: (858, 480), 3: (640, 360)}
+YEAR_BEFORE_FIRST_COHORT = 2016
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+
+_STEM = (
+    r"G-C(?P<cohort>[1-9]\d?)L(?P<level>\d)(?P<school>[A-Z])-(?P<month>[A-Z]{3})(?P<day>\d{1,2})"
+    r"-(?P<group>[A-Z])-(?P<who>[^_]+)(?:_q(?P<quality>\d))?_(?P<part>\d{1,2})-(?P<parts>\d{1,2})"
+    r"(?:_30fps)?"
+)
+_COPY_MARK = r"(?:[ _-]+copy)?(?: ?\(\d+\)| \d+)?"
+_FLAGS = re.IGNORECASE | re.ASCII
+_PART = re.compile(rf"(?:copy of )?{_STEM}{_COPY_MARK}", _FLAGS)
+_WORK_FILES = {
+    re.compile(pattern, _FLAGS): kind
+    for pattern, kind in {
+        r"session_video|session_vid_rois|temp": "a work file of the lab's tools",
+        rf"{_STEM}_gt": "a copy with boxes drawn in",
+        rf"{_STEM}-\d+(?:_gt)?": "an excerpt of a part",
+        rf"tv_\d+_{_STEM}_.+": "a training clip",
+        rf"{_STEM}_.+_\d+_(?:to_)?\d+": "a training or proposal clip",
+    }.items()
+}
+
+
+class Session(NamedTuple):
+    """One group's lesson, which is one partition of the lake."""
+
+    cohort: int
+    level: int
+    school: str
+    group_id: str
+    date: dt.date
+
+    @classmethod
+    def of_its_own(cls, file_name: str, digest: str) -> "Session":
+        """The session of a video whose name says nothing."""
+        words = re.sub(r"[^A-Za-z0-9]+", "-", stem_of(file_name))[:32].strip("-")
+        return UNKNOWN._replace(group_id=f"{words or 'video'}-{digest[:8]}")
+
+    @property
+    def name(self) -> str:
+        if self.cohort == UNKNOWN.cohort:
+            return self.group_id
+        return f"C{self.cohort}L{self.level}{self.school}-{self.group_id}-{self.date:%Y%m%d}"
+
+    def video_id(self, camera: int, part: int) -> str:
+        return self.name if self.cohort == UNKNOWN.cohort else f"{self.name}-c{camera}-p{part:02}"
+
+
+UNKNOWN = Session(0, 0, "unknown", "", dt.date(1970, 1, 1))
+"""Folder names for unknown keys. They keep each key's type, and SQL shows them as NULL."""
+
+
+class LabName(NamedTuple):
+    session: Session
+    camera: int
+    part: int
+    parts: int
+    facilitator: str | None
+    quality: int | None
+
+    @property
+    def video_id(self) -> str:
+        return self.session.video_id(self.camera, self.part)
+
+
+def stem_of(file_name: str) -> str:
+    """Without folders of either slash, and without a video suffix if there is one."""
+    path = PureWindowsPath(file_name.strip())
+    return path.stem if path.suffix.lower() in VIDEO_SUFFIXES else path.name
+
+
+def parse_name(file_name: str) -> LabName | None:
+    """None for a name outside the lab's convention."""
+    if not (match := _PART.fullmatch(stem_of(file_name))):
+        return None
+    cohort, part, parts = int(match["cohort"]), int(match["part"]), int(match["parts"])
+    try:
+        month = MONTHS.index(match["month"].lower()) + 1
+        date = dt.date(YEAR_BEFORE_FIRST_COHORT + cohort, month, int(match["day"]))
+    except ValueError:
+        return None
+    if part < 1:
+        return None
+    camera = re.fullmatch(r"camera ?([1-9])", match["who"], _FLAGS)
+    return LabName(
+        Session(cohort, int(match["level"]), match["school"].upper(), match["group"].upper(), date),
+        camera=int(camera[1]) if camera else 1,
+        part=part,
+        parts=max(part, parts),
+        facilitator=None if camera else match["who"],
+        quality=int(match["quality"]) if match["quality"] else None,
+    )
+
+
+def work_file_kind(file_name: str) -> str | None:
+    """What the file is, if the lab's tools made it from footage that is counted elsewhere."""
+    stem = stem_of(file_name)
+    return next((kind for pattern, kind in _WORK_FILES.items() if pattern.fullmatch(stem)), None)

@@ -1,0 +1,62 @@
+"""Copies reduced to one video each, and parts joined into a session's timeline."""
+
+from collections.abc import Iterable, Sequence
+
+from aolme_lake.corpus.video_file import VideoFile
+
+SAME_LENGTH_S = 2.0
+WORKING_QUALITY = 2
+
+
+def length_s(file: VideoFile) -> float:
+    return file.info.duration_s if file.info else 0
+
+
+def best_copy(copies: Sequence[VideoFile], in_use: VideoFile | None) -> VideoFile:
+    """The longest. Among equals, the content already analysed, then the lab's working quality."""
+    longest_s = max(map(length_s, copies))
+
+    def rank(file: VideoFile) -> tuple[bool, ...]:
+        return (
+            length_s(file) >= longest_s - SAME_LENGTH_S,
+            file.complaint() is None,
+            file.info is not None,
+            # A file that grew is the same recording, now whole.
+            not any(other.opening == file.opening and other.size > file.size for other in copies),
+            in_use is not None and file.fingerprint == in_use.fingerprint,
+            file.is_unchanged(),
+            in_use is not None and file.path == in_use.path,
+            file.lab_name is not None and file.lab_name.quality == WORKING_QUALITY,
+        )
+
+    return max(copies, key=rank)
+
+
+def camera_and_part(file: VideoFile) -> tuple[int, int]:
+    return (file.lab_name.camera, file.lab_name.part) if file.lab_name else (1, 1)
+
+
+def session_starts(files: Iterable[VideoFile]) -> dict[tuple[int, int], float]:
+    """Where each camera's parts begin in the session, up to the first of unknown length."""
+    by_place = {camera_and_part(file): file for file in files}
+    starts = {}
+    for camera in {camera for camera, _ in by_place}:
+        part, start_s = 1, 0.0
+        while file := by_place.get((camera, part)):
+            starts[camera, part] = round(start_s, 3)
+            if not file.info or file.info.claimed_s:
+                break
+            part, start_s = part + 1, start_s + file.info.duration_s
+    return starts
+
+
+def missing_parts(files: Iterable[VideoFile]) -> list[tuple[int, int]]:
+    """The camera and part of each video that the others' names promise, but that was not found."""
+    names = [file.lab_name for file in files if file.lab_name]
+    promised = {(name.camera, part) for name in names for part in range(1, name.parts + 1)}
+    return sorted(promised - {(name.camera, name.part) for name in names})
+
+
+def first_camera(files: Iterable[VideoFile]) -> int:
+    """The one camera that feeds episodes. Cameras share no clock, so two would count twice."""
+    return min((file.info is None, camera_and_part(file)[0]) for file in files)[1]

@@ -1,0 +1,92 @@
+"""One file on disk: its content's fingerprint, what probing found, and which video it is."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from aolme_lake.corpus.names import LabName, Session, parse_name
+from aolme_lake.errors import InputError
+from aolme_lake.video.info import VideoInfo
+
+OPENING_BYTES = 1 << 20
+SAMPLES, SAMPLE_BYTES = 32, 1 << 14
+
+
+class VideoFile(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    path: Path
+    size: int
+    modified_ns: int
+    opening: str
+    """A hash of the first megabyte, which a half-copied file shares with the whole one."""
+    fingerprint: str
+    info: VideoInfo | None
+    problem: str | None = None
+    """Why there is no `info`."""
+
+    @cached_property
+    def lab_name(self) -> LabName | None:
+        return parse_name(self.path.name)
+
+    @property
+    def identity(self) -> str:
+        """Equal for all copies of one video."""
+        return self.lab_name.video_id if self.lab_name else self.opening
+
+    @property
+    def session(self) -> Session:
+        if self.lab_name:
+            return self.lab_name.session
+        return Session.of_its_own(self.path.name, self.opening)
+
+    def is_unchanged(self) -> bool:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return False
+        return (status.st_size, status.st_mtime_ns) == (self.size, self.modified_ns)
+
+    def complaint(self) -> str | None:
+        """What is wrong with the file, and the remedy."""
+        if self.info is None:
+            return f"{self.problem}. Copy it again from the original, or remove it."
+        if self.info.claimed_s:
+            return (
+                f"it is cut off after {self.info.duration_s:.0f} s of {self.info.claimed_s:.0f} s. "
+                "The readable part is kept. Copy it again from the original."
+            )
+        return None
+
+
+def inspect(path: Path) -> VideoFile:
+    """Never raises: a bad file is a `VideoFile` with a `problem`."""
+    from aolme_lake.video.probe import probe
+
+    size = modified_ns = 0
+    try:
+        size, modified_ns = (status := path.stat()).st_size, status.st_mtime_ns
+        info, problem = probe(path), None
+        opening, fingerprint = _hash(path, size)
+    except (InputError, OSError) as error:
+        info = None
+        problem = f"it cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
+        opening = fingerprint = hashlib.sha256(bytes(path)).hexdigest()[:20]
+    return VideoFile(
+        path=path, size=size, modified_ns=modified_ns, opening=opening, fingerprint=fingerprint,
+        info=info, problem=problem,
+    )  # fmt: skip
+
+
+def _hash(path: Path, size: int) -> tuple[str, str]:
+    """Samples stand in for the whole content: hashing the corpus would read a terabyte."""
+    with path.open("rb") as file:
+        digest = hashlib.sha256(file.read(OPENING_BYTES))
+        opening = digest.hexdigest()[:20]
+        digest.update(str(size).encode())
+        for sample in range(1, SAMPLES + 1):
+            file.seek(max(size - SAMPLE_BYTES, 0) * sample // SAMPLES)
+            digest.update(file.read(SAMPLE_BYTES))
+    return opening, digest.hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""Drawn lessons with known truth."""

@@ -1,0 +1,1 @@
+"""A run: catalogue, plan, analyse on Dask, publish."""

@@ -1,0 +1,81 @@
+"""Finished work, kept so that no minute of video is analysed twice.
+
+Work is counted in blocks of 60 s. A checkpoint file holds one stage's rows for a run of blocks, so
+files from runs with any chunk length fit together.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from aolme_lake.activity.grid import BLOCK_S
+from aolme_lake.activity.intervals import Span, intersect, union
+from aolme_lake.corpus.video_file import VideoFile
+from aolme_lake.errors import AolmeError
+from aolme_lake.lake.parquet import read_table, to_bytes
+from aolme_lake.lake.store import write_atomically
+
+
+@dataclass(frozen=True)
+class Saved:
+    rows: pd.DataFrame
+    """Empty, with no columns, if nothing is saved."""
+    done: list[Span]
+    unreadable: list[Span]
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """One stage's results for one video's content. `key` stands for all that they depend on."""
+
+    root: Path
+    video: VideoFile
+    key: str
+
+    @property
+    def _folder(self) -> Path:
+        return self.root / "checkpoints" / self.video.fingerprint / self.key
+
+    def files(self) -> dict[int, Path]:
+        """The file to read for each finished block."""
+        found: dict[int, Path] = {}
+        for path in sorted(self._folder.glob("*.parquet")):
+            first, end, *modified_ns = map(int, path.stem.split("-"))
+            # The fingerprint may miss a repair, so a damaged span is retried if the file was touched.
+            if modified_ns in ([], [self.video.modified_ns]):
+                found |= dict.fromkeys(range(first, end), path)
+        return found
+
+    def save(self, blocks: range, rows: pd.DataFrame, unreadable: list[Span]) -> None:
+        """The first column of `rows` is their time."""
+        name = f"{blocks.start}-{blocks.stop}" + (f"-{self.video.modified_ns}" if unreadable else "")
+        table = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+        write_atomically(
+            self._folder / f"{name}.parquet", to_bytes(table, {"unreadable": json.dumps(unreadable)})
+        )
+
+    def load(self, blocks: range | None = None) -> Saved:
+        blocks_by_file: dict[Path, list[int]] = {}
+        for block, path in self.files().items():
+            if blocks is None or block in blocks:
+                blocks_by_file.setdefault(path, []).append(block)
+        parts, done, unreadable = [], [], []
+        for path, own in blocks_by_file.items():
+            try:
+                table = read_table(path)
+            except pa.ArrowInvalid:
+                path.unlink()
+                raise AolmeError(f"{path} was damaged and is now removed. Run again to redo it.") from None
+            rows = table.to_pandas(use_threads=False)
+            parts.append(rows[(rows.iloc[:, 0] // BLOCK_S).isin(own)])
+            spans = [(float(block * BLOCK_S), float((block + 1) * BLOCK_S)) for block in own]
+            done += spans
+            gaps = json.loads(table.schema.metadata[b"unreadable"])
+            unreadable += intersect(spans, [(start, end) for start, end in gaps])
+        rows = pd.concat(parts) if parts else pd.DataFrame()
+        if parts:
+            rows = rows.sort_values(rows.columns[0], kind="stable", ignore_index=True)
+        return Saved(rows, union(done), union(unreadable))

@@ -1,0 +1,58 @@
+"""The catalogue: one record per session, from which its tables can be rebuilt."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from aolme_lake.activity.rules import EpisodeRules
+from aolme_lake.corpus.names import Session
+from aolme_lake.corpus.video_file import VideoFile
+from aolme_lake.errors import AolmeError
+
+
+class Result(BaseModel):
+    """Which checkpoints are a video's current result for one activity, and how to read them."""
+
+    detections_key: str
+    scores_key: str
+    model_id: str
+    rules: EpisodeRules
+
+
+class VideoRecord(BaseModel):
+    file: VideoFile
+    copies: list[VideoFile] = []
+    regions_key: str | None = None
+    region_file: Path | None = None
+    results: dict[str, Result] = {}
+    pipeline: str | None = None
+    """The name or path of the pipeline last run on it."""
+    failure: str | None = None
+
+
+class SessionRecord(BaseModel):
+    session: Session
+    videos: dict[str, VideoRecord] = {}
+    """By `video_id`."""
+    activities: list[str] = []
+    published: str | None = None
+    """A digest of all that the session's tables were built from."""
+
+    def path(self, root: Path) -> Path:
+        return root / "catalogue" / f"{self.session.name}.json"
+
+    def files(self) -> list[VideoFile]:
+        return [video.file for video in self.videos.values()]
+
+
+def load_records(root: Path) -> dict[Session, SessionRecord]:
+    records = {}
+    for path in sorted((root / "catalogue").glob("[!.]*.json")):
+        try:
+            record = SessionRecord.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise AolmeError(
+                f"{path} is damaged. Restore it, or remove it and run on that session's videos again."
+            ) from None
+        records[record.session] = record
+    return records

@@ -1,0 +1,123 @@
+"""The lake's folder, and the all-or-nothing way in which its files are replaced.
+
+A change is written to `staging/`, which is renamed to `committed/` once it is whole. Its files are
+then renamed into place. Whoever next finds `committed/` after a crash finishes that last step.
+"""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from aolme_lake.errors import AolmeError
+
+FORMAT_VERSION = 1
+MARKER = "lake.json"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    attempt = path.with_name(f".{uuid.uuid4().hex}.part")
+    with attempt.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    attempt.replace(path)
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._committed = root / "committed"
+        self._generation = root / "generation"
+
+    @classmethod
+    def open(cls, root: Path) -> "Store":
+        try:
+            version = json.loads((root / MARKER).read_bytes())["format_version"]
+        except (FileNotFoundError, NotADirectoryError):
+            raise AolmeError(
+                f"There is no lake at {root}. Make one with `aolme run FOLDER`, or name yours with --lake."
+            ) from None
+        except (ValueError, KeyError):
+            raise AolmeError(f"{root / MARKER} is damaged. Restore it from a backup.") from None
+        if version > FORMAT_VERSION:
+            raise AolmeError(f"The lake at {root} is of a newer format. Upgrade aolme-lake to open it.")
+        store = cls(root)
+        store.settled_generation()
+        return store
+
+    @classmethod
+    def create(cls, root: Path) -> "Store":
+        """Open the lake, making it first if need be."""
+        if not (root / MARKER).exists():
+            if root.is_file() or any(not path.name.startswith(".") for path in root.glob("*")):
+                raise AolmeError(
+                    f"{root} holds other files and is not a lake. Name a new or empty folder with --lake."
+                )
+            root.mkdir(parents=True, exist_ok=True)
+            # File names carry real names, so other users of the machine are kept out.
+            root.chmod(root.stat().st_mode & ~0o007)
+            write_atomically(root / MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode())
+        return cls.open(root)
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        try:
+            held = FileLock(self.root / "writer.lock").acquire(blocking=False)
+        except Timeout:
+            raise AolmeError(
+                f"Another run is writing to {self.root}. Wait for it to finish, or stop it."
+            ) from None
+        with held:
+            yield
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """No one else commits while this is held."""
+        with FileLock(self.root / "publish.lock"):
+            self._finish_commit()
+            yield
+
+    def commit(self, changes: Mapping[Path, bytes | None]) -> None:
+        """Replace these files in order, or remove those given None. Paths are within the lake."""
+        with self.unchanging():
+            staging = self.root / "staging"
+            shutil.rmtree(staging, ignore_errors=True)
+            plan = []
+            for number, (path, content) in enumerate(changes.items()):
+                plan.append((path.relative_to(self.root).as_posix(), content is not None))
+                if content is not None:
+                    write_atomically(staging / str(number), content)
+            write_atomically(staging / "plan.json", json.dumps(plan).encode())
+            staging.rename(self._committed)
+            self._finish_commit()
+
+    def settled_generation(self) -> bytes:
+        """A token that is the same later only if no commit has touched the lake in between."""
+        if self._committed.exists():
+            with self.unchanging():
+                pass
+        return self._generation.read_bytes() if self._generation.exists() else b""
+
+    def _finish_commit(self) -> None:
+        if not self._committed.exists():
+            return
+        plan_file = self._committed / "plan.json"
+        plan = json.loads(plan_file.read_bytes()) if plan_file.exists() else []
+        for number, (name, has_content) in enumerate(plan):
+            target, staged = self.root / name, self._committed / str(number)
+            if not has_content:
+                target.unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.removedirs(target.parent)
+            elif staged.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                staged.replace(target)
+        write_atomically(self._generation, uuid.uuid4().hex.encode())
+        shutil.rmtree(self._committed)

@@ -1,0 +1,1 @@
+"""The networks in torch, and how the starter weights are made. Needs the `train` extra."""

@@ -1,0 +1,71 @@
+"""From torch to ONNX and back. One file holds a model for both."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxscript.optimizer
+import torch
+from onnx import helper, numpy_helper
+
+LEAST_HALVED = 2048
+"""Smaller tensors stay float32: they are few bytes, and batch-norm statistics need the range."""
+
+
+def export_onnx(
+    network: torch.nn.Module,
+    examples: tuple[torch.Tensor, ...],
+    free_axes: tuple[tuple[int, ...], ...],
+    path: Path,
+    metadata: dict[str, str] | None = None,
+    halve: bool = False,
+) -> None:
+    """`free_axes` names each input's axes of any size. `halve` stores large weights as float16."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        # Unoptimised, the weights keep their names. ONNX Runtime folds the layers as it loads.
+        program = torch.onnx.export(
+            network.eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            examples,
+            dynamic_shapes=tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in free_axes),
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    onnxscript.optimizer.fold_constants(program.model, input_size_limit=16)
+    onnxscript.optimizer.remove_unused_nodes(program.model)
+    model = program.model_proto
+    # The exporter's notes hold stack traces, with the paths of the machine that trained.
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    if halve:
+        _halve(graph)
+    helper.set_model_props(model, metadata or {})
+    onnx.save(model, path)
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    for tensor in graph.initializer:
+        values, name = numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.size >= LEAST_HALVED:
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}:half"))
+            graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+
+
+def load_weights(network: torch.nn.Module, path: Path) -> None:
+    """Fill a network from its own export."""
+    stored = {
+        tensor.name.removesuffix(":half"): numpy_helper.to_array(tensor)
+        for tensor in onnx.load(path).graph.initializer
+    }
+    network.load_state_dict(
+        {
+            name: value if name.endswith("num_batches_tracked") else torch.tensor(stored[name])
+            for name, value in network.state_dict().items()
+        }
+    )
+    network.eval()

@@ -1,0 +1,110 @@
+"""Sampling a span of video at even moments, decoding as little as that allows."""
+
+import math
+from collections.abc import Iterator
+from itertools import chain, dropwhile
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from aolme_lake.video.container import (
+    frame_time_s,
+    has_display_times,
+    open_video,
+    packet_time_s,
+    read_packets,
+    seek,
+)
+from aolme_lake.video.frame import Converter, Frame
+from aolme_lake.video.info import VideoInfo
+
+SLACK_S = 0.002
+"""Matroska rounds times to milliseconds, so a frame this early still counts as on time."""
+MOST_WAIT_S = 1.0
+
+
+def sample_frames(
+    path: Path, info: VideoInfo, start_s: float, end_s: float, per_s: int
+) -> Iterator[Frame]:
+    """For each multiple of 1 / `per_s` in the span, the first sound frame from that moment on.
+
+    A moment with no such frame within a second is left out: the file is damaged there.
+    The choice depends on timestamps alone, so any division into spans gives the same frames.
+    """
+    converter = Converter(info)
+    tick, end_tick = math.ceil(start_s * per_s), math.ceil(min(end_s, info.duration_s) * per_s)
+    for time_s, decoded in _sound_frames(path, info, start_s, per_s):
+        last_tick = min(_tick_of(time_s, per_s), end_tick - 1)
+        tick = max(tick, math.ceil((time_s - MOST_WAIT_S) * per_s))
+        if tick <= last_tick:
+            small = converter.shrink(decoded)
+            yield from (Frame(each / per_s, small, converter) for each in range(tick, last_tick + 1))
+            tick = last_tick + 1
+        if tick >= end_tick:
+            return
+
+
+def _tick_of(time_s: float, per_s: int) -> int:
+    return math.floor((time_s + SLACK_S) * per_s)
+
+
+def _sound_frames(
+    path: Path, info: VideoInfo, start_s: float, per_s: int
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Frames with their times, from a keyframe no later than `start_s`."""
+    # Seeking can land late, above all in MTS files, so it is checked and tried further back.
+    for back_s in (0, 2, 8, 32, math.inf):
+        with open_video(path) as (file, stream):
+            if back_s >= start_s:
+                packets = read_packets(file, stream)
+            elif not (packets := _seek_packets(file, stream, info, start_s, back_s)):  # type: ignore[assignment]
+                continue
+            yield from _decode(packets, stream, info, has_display_times(file, stream), per_s)
+            return
+
+
+def _seek_packets(
+    file: InputContainer, stream: VideoStream, info: VideoInfo, start_s: float, back_s: float
+) -> Iterator[av.Packet] | None:
+    target_s = info.first_frame_s + start_s
+    by_display_time = has_display_times(file, stream)
+    if not by_display_time:
+        # A keyframe is shown some frames after its place in the decoding order.
+        target_s -= 1
+    if not seek(file, stream, target_s - back_s):
+        return None
+    packets = dropwhile(lambda packet: not packet.is_keyframe, read_packets(file, stream))
+    first = next(packets, None)
+    time_s = None if first is None else packet_time_s(first, by_display_time)
+    if first is None or time_s is None or time_s > target_s + 1e-6:
+        return None
+    return chain([first], packets)
+
+
+def _decode(
+    packets: Iterator[av.Packet], stream: VideoStream, info: VideoInfo, by_display_time: bool, per_s: int
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    earliest_in_tick: dict[int, float] = {}
+    damaged = False
+    time_s = 0.0
+    for packet in chain(packets, [None]):
+        if packet is not None and by_display_time and packet.pts is not None:
+            # A frame that no other builds on is decoded only if it may be its tick's first.
+            shown_s = packet.pts * float(packet.time_base) - info.first_frame_s
+            tick = _tick_of(shown_s, per_s)
+            earliest_in_tick[tick] = min(earliest_in_tick.get(tick, math.inf), shown_s)
+            stream.codec_context.skip_frame = "DEFAULT" if earliest_in_tick[tick] == shown_s else "NONREF"
+        try:
+            frames = stream.decode(packet)
+        except (av.InvalidDataError, av.PermissionError, av.ArgumentError):
+            damaged = True
+            continue
+        for frame in frames:
+            own_s = frame_time_s(frame, stream, by_display_time)
+            time_s = time_s + 1 / info.fps if own_s is None else own_s - info.first_frame_s
+            # Frames built on a broken one are smeared, which would pass for motion.
+            damaged = frame.is_corrupt or (damaged and not frame.key_frame)
+            if not damaged:
+                yield time_s, frame

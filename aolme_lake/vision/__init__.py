@@ -1,0 +1,1 @@
+"""Finding and following hands, keyboards and motion in frames."""

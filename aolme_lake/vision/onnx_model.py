@@ -1,0 +1,21 @@
+"""Running an exported network on the CPU."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+
+class OnnxModel:
+    """One thread per model: the cores are shared out as worker processes, not as thread pools."""
+
+    def __init__(self, weights: Path) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))

@@ -1,0 +1,1 @@
+"""The starter models. See MODEL_CARD.md."""

@@ -1,0 +1,1 @@
+"""What shows results beside the video."""

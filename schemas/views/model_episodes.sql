@@ -1,0 +1,2 @@
+-- The episodes that the model alone found.
+SELECT * FROM episodes WHERE source = 'model'
