@@ -25,7 +25,9 @@ def discover(sources: Iterable[Path]) -> Found:
     found, files = Found(), set[Path]()
     for source in (Path(os.path.abspath(source.expanduser())) for source in sources):  # noqa: PTH100
         if not source.exists():
-            raise AolmeError(f"{source} does not exist. Check the spelling, and that its drive is there.")
+            raise AolmeError(
+                f"{source} does not exist. Check the spelling, and that its drive is there."
+            )
         if source.is_dir():
             files.update(path for path in _walk(source, found) if _is_wanted(path))
         else:

@@ -2,16 +2,16 @@
 
 import datetime as dt
 import re
+from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .dv .flv .m2t .m2ts .m4v .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts "
-    ".webm .wmv".split()
+    [".3gp", ".asf", ".avi", ".dv", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"]
 )
 FRAME_SIZE_OF_QUALITY = {1: (1920, 1080), 2: (858, 480), 3: (640, 360)}
 YEAR_BEFORE_FIRST_COHORT = 2016
-MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 _STEM = (
     r"G-C(?P<cohort>[1-9]\d?)L(?P<level>\d)(?P<school>[A-Z])-(?P<month>[A-Z]{3})(?P<day>\d{1,2})"
@@ -81,6 +81,7 @@ def stem_of(file_name: str) -> str:
     return path.stem if path.suffix.lower() in VIDEO_SUFFIXES else path.name
 
 
+@lru_cache(1 << 14)
 def parse_name(file_name: str) -> LabName | None:
     """None for a name outside the lab's convention."""
     if not (match := _PART.fullmatch(stem_of(file_name))):

@@ -1,12 +1,11 @@
 """One file on disk: its content's fingerprint, what probing found, and which video it is."""
 
 import hashlib
-from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from aolme_lake.corpus.names import LabName, Session, parse_name
+from aolme_lake.corpus.names import LabName, parse_name
 from aolme_lake.errors import InputError
 from aolme_lake.video.info import VideoInfo
 
@@ -27,20 +26,9 @@ class VideoFile(BaseModel):
     problem: str | None = None
     """Why there is no `info`."""
 
-    @cached_property
+    @property
     def lab_name(self) -> LabName | None:
         return parse_name(self.path.name)
-
-    @property
-    def identity(self) -> str:
-        """Equal for all copies of one video."""
-        return self.lab_name.video_id if self.lab_name else self.opening
-
-    @property
-    def session(self) -> Session:
-        if self.lab_name:
-            return self.lab_name.session
-        return Session.of_its_own(self.path.name, self.opening)
 
     def is_unchanged(self) -> bool:
         try:
@@ -72,7 +60,9 @@ def inspect(path: Path) -> VideoFile:
         opening, fingerprint = _hash(path, size)
     except (InputError, OSError) as error:
         info = None
-        problem = f"it cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
+        problem = (
+            f"it cannot be read ({error.strerror})" if isinstance(error, OSError) else str(error)
+        )
         opening = fingerprint = hashlib.sha256(bytes(path)).hexdigest()[:20]
     return VideoFile(
         path=path, size=size, modified_ns=modified_ns, opening=opening, fingerprint=fingerprint,

@@ -30,17 +30,21 @@ def read_sheet(path: Path, required: Collection[str]) -> Sheet:
     """The header is the first row that has all the `required` columns."""
     try:
         if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path}: it is larger than {MOST_BYTES // 10**6} MB. Split it by session.")
+            raise InputError(
+                f"{path}: it is larger than {MOST_BYTES // 10**6} MB. Split it by session."
+            )
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f'{path}: it is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except OSError as error:
-        raise InputError(f"{path}: it cannot be read ({error.strerror}). Check its permissions.") from None
+        raise InputError(
+            f"{path}: it cannot be read ({error.strerror}). Check its permissions."
+        ) from None
     wanted = set(map(column_key, required))
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows = (
-            (reader.line_num, cells)  # noqa: B023
+            (reader.line_num, cells)
             for row in reader
             if any(cells := [cell.strip() for cell in row])
         )
@@ -49,5 +53,9 @@ def read_sheet(path: Path, required: Collection[str]) -> Sheet:
                 if wanted <= set(map(column_key, header)):
                     return Sheet(header, [row for row in rows if row[1] != header])
         except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}. Look for a stray quote.") from None
-    raise InputError(f"{path}: no row names the columns {', '.join(required)}. Add that header row.")
+            raise InputError(
+                f"{path}, line {reader.line_num}: {error}. Look for a stray quote."
+            ) from None
+    raise InputError(
+        f"{path}: no row names the columns {', '.join(required)}. Add that header row."
+    )

@@ -49,7 +49,12 @@ class DrawnRegions:
             size = FRAME_SIZE_OF_QUALITY.get(drawn_on.quality or 0, size)
         zoom = (video.info.width / size[0], video.info.height / size[1]) * 2
         rows = [
-            (person, start / fps, end / fps, *(side * by for side, by in zip(box, zoom, strict=True)))
+            (
+                person,
+                start / fps,
+                end / fps,
+                *(side * by for side, by in zip(box, zoom, strict=True)),
+            )
             for (person, box), spans in self.spans.items()
             for start, end in union(spans)
         ]
@@ -66,7 +71,9 @@ def read_video_roi(path: Path) -> list[DrawnRegions]:
     name_at, first_at, length_at = (keys.index(column_key(name)) for name in REQUIRED)
     people = {at: header[at] for at, key in enumerate(keys) if not _NOT_A_PERSON.fullmatch(key)}
     if not people or not rows:
-        raise InputError(f"{path}: it has no regions. Give it a column per person and a row per second.")
+        raise InputError(
+            f"{path}: it has no regions. Give it a column per person and a row per second."
+        )
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path}: two columns are called {twice[0]!r}. Rename or remove one.")
     videos: dict[str, DrawnRegions] = {}
@@ -107,6 +114,8 @@ def parse_cell(cell: str) -> tuple[Box, ...]:
     numbers = [float(number) for number in re.findall(rf"(?:^|-)({_NUMBER})", text)]
     count = len(numbers) // 4
     if not _BOXES.fullmatch(text) or len(numbers) % 4 or min(numbers[2 * count :]) < 0:
-        raise ValueError(f"{cell[:60]!r} is not a box. Write x-y-width-height, such as 150-300-170-110")
+        raise ValueError(
+            f"{cell[:60]!r} is not a box. Write x-y-width-height, such as 150-300-170-110"
+        )
     boxes = (numbers[index::count] for index in range(count))
     return tuple((x - 1, y - 1, width, height) for x, y, width, height in boxes if width and height)

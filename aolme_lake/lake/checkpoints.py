@@ -49,12 +49,20 @@ class Checkpoints:
                 found |= dict.fromkeys(range(first, end), path)
         return found
 
+    def unreadable(self) -> list[Span]:
+        """The spans that could not be decoded. File names say whether there are any."""
+        damaged = any(path.stem.count("-") == 2 for path in self.files().values())
+        return self.load().unreadable if damaged else []
+
     def save(self, blocks: range, rows: pd.DataFrame, unreadable: list[Span]) -> None:
         """The first column of `rows` is their time."""
-        name = f"{blocks.start}-{blocks.stop}" + (f"-{self.video.modified_ns}" if unreadable else "")
+        name = f"{blocks.start}-{blocks.stop}" + (
+            f"-{self.video.modified_ns}" if unreadable else ""
+        )
         table = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
         write_atomically(
-            self._folder / f"{name}.parquet", to_bytes(table, {"unreadable": json.dumps(unreadable)})
+            self._folder / f"{name}.parquet",
+            to_bytes(table, {"unreadable": json.dumps(unreadable)}),
         )
 
     def load(self, blocks: range | None = None) -> Saved:
@@ -68,7 +76,9 @@ class Checkpoints:
                 table = read_table(path)
             except pa.ArrowInvalid:
                 path.unlink()
-                raise AolmeError(f"{path} was damaged and is now removed. Run again to redo it.") from None
+                raise AolmeError(
+                    f"{path} was damaged and is now removed. Run again to redo it."
+                ) from None
             rows = table.to_pandas(use_threads=False)
             parts.append(rows[(rows.iloc[:, 0] // BLOCK_S).isin(own)])
             spans = [(float(block * BLOCK_S), float((block + 1) * BLOCK_S)) for block in own]

@@ -59,7 +59,9 @@ def _execute(root: Path, sql: str, values: Mapping[str, object] | None) -> pd.Da
             dates = [name for name, kind, *_ in answer.description if str(kind) == "DATE"]
             rows = answer.df()
     except duckdb.Error as error:
-        raise AolmeError(f"The query failed. {error}\nThe tables are: {', '.join(TABLES)}.") from None
+        raise AolmeError(
+            f"The query failed. {error}\nThe tables are: {', '.join(TABLES)}."
+        ) from None
     return rows.assign(**{name: rows[name].dt.date for name in dates if name in rows})
 
 
@@ -79,7 +81,9 @@ def _connect(root: Path) -> duckdb.DuckDBPyConnection:
         if view.name.endswith(".sql"):
             name = view.name.removesuffix(".sql")
             connection.execute(f"CREATE VIEW {name} AS {view.read_text('utf-8')}")
-    folders = [form for table in TABLES for form in (str(root / table), glob.escape(str(root / table)))]
+    folders = [
+        form for table in TABLES for form in (str(root / table), glob.escape(str(root / table)))
+    ]
     connection.execute(f"SET allowed_directories = [{', '.join(map(_quoted, folders))}]")
     connection.execute("SET enable_external_access = false")
     connection.execute("SET lock_configuration = true")
@@ -92,7 +96,9 @@ def _table_view(root: Path, table: str) -> str:
         nulls = (f"NULL::{kind} AS {name}" for name, kind in (columns | PARTITION_TYPES).items())
         return f"SELECT {', '.join(nulls)} WHERE false"
     keys = [
-        f"CASE WHEN cohort <> {UNKNOWN.cohort} THEN {key} END AS {key}" if key != "group_id" else key
+        f"CASE WHEN cohort <> {UNKNOWN.cohort} THEN {key} END AS {key}"
+        if key != "group_id"
+        else key
         for key in PARTITION_TYPES
     ]
     folders = (f"{key}=*" for key in PARTITION_TYPES)

@@ -24,6 +24,7 @@ class VideoRecord(BaseModel):
     copies: list[VideoFile] = []
     regions_key: str | None = None
     region_file: Path | None = None
+    region_file_modified_ns: int = 0
     results: dict[str, Result] = {}
     pipeline: str | None = None
     """The name or path of the pipeline last run on it."""

@@ -47,7 +47,9 @@ class Store:
         except (ValueError, KeyError):
             raise AolmeError(f"{root / MARKER} is damaged. Restore it from a backup.") from None
         if version > FORMAT_VERSION:
-            raise AolmeError(f"The lake at {root} is of a newer format. Upgrade aolme-lake to open it.")
+            raise AolmeError(
+                f"The lake at {root} is of a newer format. Upgrade aolme-lake to open it."
+            )
         store = cls(root)
         store.settled_generation()
         return store

@@ -9,7 +9,11 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def cut_out(
-    image: np.ndarray, centre: np.ndarray, zoom: float, size: tuple[int, int], rng: np.random.Generator
+    image: np.ndarray,
+    centre: np.ndarray,
+    zoom: float,
+    size: tuple[int, int],
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A turned and perhaps mirrored view about `centre`, and the affine matrix that made it."""
     degrees = rng.uniform(-180, 180) if rng.random() < 0.12 else rng.normal(0, 8)
@@ -46,6 +50,8 @@ def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.25:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.6))
     if rng.random() < 0.25:
-        _, packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))])
+        _, packed = cv2.imencode(
+            ".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))]
+        )
         image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
     return image

@@ -85,6 +85,8 @@ def fit(
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
             torch.save({**state, "done": step + 1}, checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
-            log.info("%s: step %d of %d, loss %.3f", checkpoint.stem, step + 1, steps, np.mean(losses))
+            log.info(
+                "%s: step %d of %d, loss %.3f", checkpoint.stem, step + 1, steps, np.mean(losses)
+            )
             losses.clear()
     network.eval()

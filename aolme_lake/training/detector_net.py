@@ -1,11 +1,14 @@
 """The detector: MobileNetV3, a light feature pyramid and a centre-point head."""
 
+from pathlib import Path
+
 import timm
 import torch
 from torch import nn
 from torch.nn import functional
 
 from aolme_lake.training.basics import BACKBONE, normalise
+from aolme_lake.training.export import export_onnx
 from aolme_lake.vision.detector import LABELS, STRIDE
 
 WIDTH = 64
@@ -37,7 +40,9 @@ class CentreHead(nn.Module):
         for level in (1, 0):
             coarse = functional.interpolate(merged, scale_factor=2.0)
             merged = self.merge[level](self.lateral[level](maps[level]) + coarse)
-        return self.centres(merged).float(), self.sides(merged).float().clamp(max=4).exp() * 3 * STRIDE
+        return self.centres(merged).float(), self.sides(merged).float().clamp(
+            max=4
+        ).exp() * 3 * STRIDE
 
 
 class DetectorNet(nn.Module):
@@ -63,3 +68,7 @@ class DetectorNet(nn.Module):
             features = stage(features)
             maps.append(features)
         return self.head(maps)  # type: ignore[no-any-return]
+
+    def export(self, path: Path) -> None:
+        example = torch.zeros(2, 352, 640, 3, dtype=torch.uint8)
+        export_onnx(self, (example,), ((0, 1, 2),), path, halve=True)

@@ -27,9 +27,11 @@ def export_onnx(
     with warnings.catch_warnings(action="ignore"):
         # Unoptimised, the weights keep their names. ONNX Runtime folds the layers as it loads.
         program = torch.onnx.export(
-            network.eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            network.eval(),
             examples,
-            dynamic_shapes=tuple(dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in free_axes),
+            dynamic_shapes=tuple(
+                dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in free_axes
+            ),
             optimize=False,
             verbose=False,
         )
@@ -53,7 +55,9 @@ def _halve(graph: onnx.GraphProto) -> None:
         values, name = numpy_helper.to_array(tensor), tensor.name
         if values.dtype == np.float32 and values.size >= LEAST_HALVED:
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}:half"))
-            graph.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+            graph.node.insert(
+                0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            )
 
 
 def load_weights(network: torch.nn.Module, path: Path) -> None:

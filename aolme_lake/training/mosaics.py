@@ -105,7 +105,8 @@ def _mark(mosaic: Mosaic, layer: int, box: np.ndarray) -> None:
     spread_x, spread_y = np.maximum(box[2:] * CENTRE_SPREAD / STRIDE, 0.5)
     cells = np.arange(mosaic.heat.shape[1])
     bell = np.outer(
-        np.exp(-0.5 * ((cells - row) / spread_y) ** 2), np.exp(-0.5 * ((cells - column) / spread_x) ** 2)
+        np.exp(-0.5 * ((cells - row) / spread_y) ** 2),
+        np.exp(-0.5 * ((cells - column) / spread_x) ** 2),
     )
     near = bell > 0.1
     np.maximum(mosaic.heat[layer], bell, out=mosaic.heat[layer])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aolme_lake.demo.classroom import Classroom
+from aolme_lake.drawn.classroom import Classroom
 from aolme_lake.training.basics import read_picture
 from aolme_lake.training.teacher import label_pictures
 from aolme_lake.vision.boxes import Detections
@@ -49,7 +49,11 @@ def load_photographs(folder: Path, work: Path) -> list[Picture]:
     pictures = []
     for name, kind in (kinds | actions).items():
         rows = hands[name] + [
-            ("person" if label == "person" else "keyboard", box, 1.0 if score >= TEACHER_IS_SURE else score)
+            (
+                "person" if label == "person" else "keyboard",
+                box,
+                1.0 if score >= TEACHER_IS_SURE else score,
+            )
             for label, score, *box in taught.get(name, [])
         ]
         complete = {"keyboard", "person"} if name in taught else set()
@@ -64,6 +68,8 @@ def draw_pictures(count: int) -> list[Picture]:
     """Frames of drawn lessons, so that the demo can run the very models that users get."""
     everything = frozenset({"hand", "keyboard", "person"})
     return [
-        Picture(*Classroom(FIRST_DRAWN_SEED + index, 60).draw(index * 7.3 % 60), everything, "drawn")
+        Picture(
+            *Classroom(FIRST_DRAWN_SEED + index, 60).draw(index * 7.3 % 60), everything, "drawn"
+        )
         for index in range(count)
     ]

@@ -26,7 +26,13 @@ FIRST_ROUND = {
     "oxford-hands": 50, "egohands": 14, "computer": 16, "writing": 3, "other": 5, "hand_up": 1,
     "keyboard_only": 7, "drawn": 4,
 }  # fmt: skip
-SECOND_ROUND = FIRST_ROUND | {"oxford-hands": 42, "egohands": 10, "computer": 22, "writing": 12, "other": 12}
+SECOND_ROUND = FIRST_ROUND | {
+    "oxford-hands": 42,
+    "egohands": 10,
+    "computer": 22,
+    "writing": 12,
+    "other": 12,
+}
 """How often each kind of picture is shown."""
 LABEL_WEIGHTS = torch.tensor([1.0, 1.0, 0.4]).view(1, -1, 1, 1)
 
@@ -47,7 +53,8 @@ def train_round(
         side, count = (352, 6) if step % 4 == 0 else (224, 14)
         mosaics = [make_mosaic(pictures, chances / chances.sum(), side, rng) for _ in range(count)]
         images, *targets = (
-            torch.from_numpy(np.stack(part)) for part in zip(*(vars(m).values() for m in mosaics), strict=True)
+            torch.from_numpy(np.stack(part))
+            for part in zip(*(vars(m).values() for m in mosaics), strict=True)
         )
         with fast_precision():
             logits, sides = network(images)
@@ -92,7 +99,9 @@ def with_found_hands(network: DetectorNet, picture: Picture) -> Picture:
 
 
 @torch.inference_mode()
-def _find_hands(network: DetectorNet, image: np.ndarray, short_side: int, facing: int) -> Detections:
+def _find_hands(
+    network: DetectorNet, image: np.ndarray, short_side: int, facing: int
+) -> Detections:
     size = (image.shape[1], image.shape[0])
     input_size = network_size(size, short_side)
     with fast_precision():

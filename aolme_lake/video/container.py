@@ -20,7 +20,9 @@ OPEN_OPTIONS = {
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    with av.open(str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace") as file:
+    with av.open(
+        str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace"
+    ) as file:
         streams = [s for s in file.streams.video if not s.disposition & Disposition.attached_pic]
         if not streams or streams[0].codec_context is None:
             raise InputError("it holds no video stream")

@@ -40,7 +40,9 @@ def sample_frames(
         tick = max(tick, math.ceil((time_s - MOST_WAIT_S) * per_s))
         if tick <= last_tick:
             small = converter.shrink(decoded)
-            yield from (Frame(each / per_s, small, converter) for each in range(tick, last_tick + 1))
+            yield from (
+                Frame(each / per_s, small, converter) for each in range(tick, last_tick + 1)
+            )
             tick = last_tick + 1
         if tick >= end_tick:
             return
@@ -84,7 +86,11 @@ def _seek_packets(
 
 
 def _decode(
-    packets: Iterator[av.Packet], stream: VideoStream, info: VideoInfo, by_display_time: bool, per_s: int
+    packets: Iterator[av.Packet],
+    stream: VideoStream,
+    info: VideoInfo,
+    by_display_time: bool,
+    per_s: int,
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     earliest_in_tick: dict[int, float] = {}
     damaged = False
@@ -95,7 +101,9 @@ def _decode(
             shown_s = packet.pts * float(packet.time_base) - info.first_frame_s
             tick = _tick_of(shown_s, per_s)
             earliest_in_tick[tick] = min(earliest_in_tick.get(tick, math.inf), shown_s)
-            stream.codec_context.skip_frame = "DEFAULT" if earliest_in_tick[tick] == shown_s else "NONREF"
+            stream.codec_context.skip_frame = (
+                "DEFAULT" if earliest_in_tick[tick] == shown_s else "NONREF"
+            )
         try:
             frames = stream.decode(packet)
         except (av.InvalidDataError, av.PermissionError, av.ArgumentError):

@@ -20,7 +20,9 @@ class Converter:
     def shrink(self, frame: av.VideoFrame) -> av.VideoFrame:
         """Costs nothing for the lab's files. Averaging also blends interlaced fields."""
         width, height = self._stored_size
-        return self._shrinker.reformat(frame, width, height, "yuv420p", interpolation="AREA", threads=1)
+        return self._shrinker.reformat(
+            frame, width, height, "yuv420p", interpolation="AREA", threads=1
+        )
 
     def grey(self, frame: av.VideoFrame) -> np.ndarray:
         plane = frame.planes[0]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from aolme_lake.vision.boxes import Detections, clipped, scaled
-from aolme_lake.vision.onnx_model import OnnxModel
+from aolme_lake.vision.onnx_model import load_model
 
 LABELS = ("hand", "keyboard", "person")
 """A laptop counts as a keyboard."""
@@ -26,7 +26,7 @@ class CentrePointDetector:
     """Our own small detector. It looks at a picture resized to `short_side_px`."""
 
     def __init__(self, weights: Path, short_side_px: int, least_confidence: float) -> None:
-        self._model = OnnxModel(weights)
+        self._model = load_model(weights)
         self._short_side_px = short_side_px
         self._least_confidence = least_confidence
 

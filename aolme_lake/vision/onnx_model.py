@@ -1,5 +1,6 @@
 """Running an exported network on the CPU."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -19,3 +20,13 @@ class OnnxModel:
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
         return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
+
+
+def load_model(weights: Path) -> OnnxModel:
+    """Loaded once per process, however many classifiers and chunks use it."""
+    return _load(weights, weights.stat().st_mtime_ns)
+
+
+@lru_cache(8)
+def _load(weights: Path, _modified_ns: int) -> OnnxModel:
+    return OnnxModel(weights)

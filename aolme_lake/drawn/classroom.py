@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from aolme_lake.demo import figures
-from aolme_lake.demo.figures import Looks, Pose, any_colour, shade
-from aolme_lake.demo.script import HAND_OVER_S, write_script
+from aolme_lake.drawn import figures
+from aolme_lake.drawn.figures import Looks, Pose, any_colour, shade
+from aolme_lake.drawn.script import HAND_OVER_S, write_script
 from aolme_lake.vision.boxes import Detections, clipped
 
 SIZE = (858, 480)
@@ -15,6 +15,9 @@ REACH_S = 0.4
 
 class Classroom:
     """Every seed gives other people, colours and turns."""
+
+    HANDS = tuple((seat, side) for seat in range(len(SEATS)) for side in (-1, 1))
+    """The seat and side of each hand, in the order of `draw`'s boxes."""
 
     def __init__(self, seed: int, seconds: int) -> None:
         rng = np.random.default_rng(seed)
@@ -47,6 +50,11 @@ class Classroom:
             figures.draw_body(image, pose, self._looks[seat])
             boxes.append(("person", pose.bounds(-62, -30, 62, 108), 1.0))
         return image, Detections.of(boxes)
+
+    def action_of(self, seat: int, side: int, time_s: float) -> str:
+        """What one hand does. Only typing takes both."""
+        action, _ = self._action(seat, time_s)
+        return action if action == "typing" or side == self._writing_side[seat] else "resting"
 
     def _draw_room(self, rng: np.random.Generator) -> np.ndarray:
         room = np.full((SIZE[1], SIZE[0], 3), any_colour(rng, 95, 135), np.uint8)

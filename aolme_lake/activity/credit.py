@@ -1,0 +1,72 @@
+"""Whose hands? Giving each scored box to one person."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from aolme_lake.activity.grid import WINDOW_S
+from aolme_lake.vision.boxes import BOX_COLUMNS, centres, grown, intersections, share_inside
+
+NOBODY = ""
+REACH = 1.2
+"""Drawn regions are tight, so a hand just outside one still counts, weakly."""
+HANDS_APART = 1.3
+
+
+def claims(regions: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How deep each point lies in its region: 1 in the middle, falling to 0 just past the edge.
+
+    Where regions overlap, a hand is deeper in its owner's than in the neighbour's.
+    """
+    offsets = np.abs(points - centres(regions)) / np.maximum(regions[..., 2:] * REACH / 2, 1)
+    return (1 - offsets).clip(0).prod(-1)
+
+
+def find_owners(spots: pd.DataFrame, regions: pd.DataFrame) -> pd.Series:
+    """For each spot, the person whose region holds its movement deepest, or `NOBODY`."""
+    middle_s = (spots["moving_from_s"] + spots["moving_to_s"]).to_numpy() / 2
+    order = np.argsort(middle_s, kind="stable")
+    focus = spots[["focus_x", "focus_y"]].to_numpy()
+    firsts, lasts = (
+        np.searchsorted(middle_s[order], regions[edge]) for edge in ("start_s", "end_s")
+    )
+    owners, best = np.full(len(spots), NOBODY, object), np.zeros(len(spots))
+    boxes = regions[BOX_COLUMNS].to_numpy()
+    for person, box, first, last in zip(regions["person"], boxes, firsts, lasts, strict=True):
+        during = order[first:last]
+        claim = claims(box, focus[during])
+        deeper = claim > best[during]
+        owners[during[deeper]], best[during[deeper]] = person, claim[deeper]
+    return pd.Series(owners, spots.index, str)
+
+
+def one_person_each(active: pd.DataFrame, objects: pd.DataFrame) -> pd.DataFrame:
+    """Keep one person's spots at each shared object in each window: those that score most.
+
+    Spots are at the same object if they touch its box. Where it was not detected, they are if
+    they lie as close as two hands on one keyboard.
+    """
+    windows = (objects["time_s"] // WINDOW_S * WINDOW_S).to_numpy()
+    object_boxes, spot_boxes = objects[BOX_COLUMNS].to_numpy(), active[BOX_COLUMNS].to_numpy()
+    people, scores = active["person"].to_numpy(), active["score"].to_numpy()
+    keep = np.ones(len(active), bool)
+    for start_s, rows in active.groupby("start_s").indices.items():
+        if len(set(people[rows])) == 1:
+            continue
+        during = slice(*np.searchsorted(windows, [start_s, start_s + WINDOW_S]))  # type: ignore[operator]
+        _, places = connected_components(_together(spot_boxes[rows], object_boxes[during]))
+        for place in set(places):
+            rivals = rows[places == place]
+            winner = max(
+                sorted(set(people[rivals])),
+                key=lambda who: scores[rivals][people[rivals] == who].sum(),
+            )
+            keep[rivals] = people[rivals] == winner
+    return active[keep]
+
+
+def _together(spots: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    touches = share_inside(spots, objects) > 0.1
+    unplaced = ~touches.any(1)
+    near = intersections(grown(spots, HANDS_APART), grown(spots, HANDS_APART)) > 0
+    return (touches @ touches.T) | (near & (unplaced[:, None] | unplaced))

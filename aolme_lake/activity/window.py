@@ -1,0 +1,51 @@
+"""What a classifier is given, and what it must do."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from aolme_lake.video.frame import Frame
+from aolme_lake.vision.motion import Motion, measure_motion
+
+T = TypeVar("T")
+
+
+class Window:
+    """Up to 3 s of evenly spaced frames. It remembers what several classifiers would each compute."""
+
+    def __init__(self, frames: Sequence[Frame], frames_per_s: int) -> None:
+        self.frames = frames
+        self.frames_per_s = frames_per_s
+        self._remembered: dict[Hashable, Any] = {}
+
+    @property
+    def greys(self) -> list[np.ndarray]:
+        return [frame.grey for frame in self.frames]
+
+    @property
+    def still(self) -> np.ndarray:
+        """The RGB picture one second in, which is also the one that the detector sees."""
+        return self.frames[min(self.frames_per_s, len(self.frames) - 1)].rgb
+
+    def thinned(self, frames_per_s: int) -> "Window":
+        """The same seconds at a rate that divides this one."""
+        step = self.frames_per_s // frames_per_s
+        if step == 1 or len(self.frames) <= 2 * step:
+            return self
+        return self._remembered.setdefault(step, Window(self.frames[::step], frames_per_s))
+
+    def motion(self, box: np.ndarray) -> Motion:
+        return self.remember("motion", box, lambda: measure_motion(self.greys, box))
+
+    def remember(self, topic: Hashable, box: np.ndarray, compute: Callable[[], T]) -> T:
+        key = (topic, box.tobytes())
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]
+
+
+class Classifier(Protocol):
+    def score(self, window: Window, boxes: np.ndarray) -> np.ndarray:
+        """For each box, from 0 to 1, how much it looks like the activity."""
+        ...

@@ -1,0 +1,134 @@
+"""Tables on standard output; progress and messages on standard error."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from aolme_lake.engine.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_TABLE_ROWS = 5000
+MOST_NOTES = 20
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def say(message: str) -> None:
+    print(_CONTROL.sub("?", message), file=sys.stderr)
+
+
+def print_table(rows: pd.DataFrame, form: Format) -> None:
+    if form is Format.CSV:
+        inert = rows.astype(object).map(_not_a_formula).rename(columns=_not_a_formula)
+        inert.to_csv(sys.stdout, index=False, lineterminator="\n")
+    elif form is Format.JSON:
+        dates_as_text = (
+            rows.map(lambda cell: str(cell) if type(cell) is dt.date else cell)
+            if len(rows)
+            else rows
+        )
+        print(
+            dates_as_text.to_json(
+                orient="records", date_format="iso", force_ascii=False, default_handler=str
+            )
+        )
+    else:
+        print(_aligned(rows.head(MOST_TABLE_ROWS)))
+        if len(rows) > MOST_TABLE_ROWS:
+            say(
+                f"These are the first {MOST_TABLE_ROWS} of {len(rows)} rows. --format csv gives them all."
+            )
+
+
+def _not_a_formula(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else cell
+    )
+
+
+def _aligned(rows: pd.DataFrame) -> str:
+    """Plain columns, never cut short or wrapped, so that a name can be copied whole."""
+    columns = []
+    for name, values in rows.items():
+        texts = (
+            "" if missing else f"{round(cell, 3):.15g}" if isinstance(cell, float) else str(cell)
+            for cell, missing in zip(values.tolist(), values.isna(), strict=True)
+        )
+        cells = [_CONTROL.sub("?", text).replace("\n", " ") for text in (str(name), *texts)]
+        width = max(map(len, cells))
+        cells.insert(1, "-" * width)
+        pad = str.rjust if values.dtype.kind in "iuf" else str.ljust
+        columns.append([pad(cell, width) for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def length(seconds: float) -> str:
+    return f"{seconds / 3600:.2f} h" if seconds >= 3600 else f"{seconds / 60:.1f} min"
+
+
+def print_report(report: Report) -> None:
+    for note in report.notes[:MOST_NOTES]:
+        say(f"Note: {note}")
+    if len(report.notes) > MOST_NOTES:
+        say(
+            f"Note: {len(report.notes) - MOST_NOTES} more notes are in the newest file of the lake's runs/ folder."
+        )
+    for problem in report.problems:
+        say(f"Problem: {problem}")
+    say(
+        f"Videos: {report.videos}. Sessions: {report.sessions}. Length: {length(report.video_s)}. "
+        f"Decoded now: {length(report.decoded_s)}."
+    )
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, float], None]]:
+    """Hours done, speed and time left. A log file gets a line for each twentieth instead."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress
+
+    console = Console(stderr=True)
+    bar = Progress(
+        "Analysing",
+        BarColumn(),
+        "{task.description}",
+        console=console,
+        refresh_per_second=1,
+        disable=not console.is_terminal,
+    )
+    task = bar.add_task("", visible=False)
+    started_at, twentieths = 0.0, 0
+
+    def update(done_s: float, total_s: float) -> None:
+        nonlocal started_at, twentieths
+        text = f"{done_s / 3600:.2f} of {total_s / 3600:.2f} h"
+        if not done_s:
+            started_at = time.monotonic()
+        else:
+            speed = done_s / (time.monotonic() - started_at)
+            left = dt.timedelta(seconds=round(max(total_s - done_s, 0) / speed))
+            text += f", {speed:.0f}x real time, {left} left"
+        bar.update(task, completed=done_s, total=total_s, description=text, visible=True)
+        if not console.is_terminal and (reached := int(20 * done_s / total_s + 1e-6)) > twentieths:
+            twentieths = reached
+            say(f"Analysed {text}")
+
+    with bar:
+        yield update

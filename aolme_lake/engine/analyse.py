@@ -1,0 +1,97 @@
+"""The work of one Dask task: decode a chunk once, and leave its checkpoints."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import cv2
+import pandas as pd
+
+from aolme_lake.activity.grid import BLOCK_S, SEGMENT_S, WINDOW_S
+from aolme_lake.activity.intervals import Span, subtract
+from aolme_lake.activity.scoring import ScoredSpot, score_spots, spots_of
+from aolme_lake.activity.window import Window
+from aolme_lake.engine.pipeline import Pipeline
+from aolme_lake.engine.plan import Chunk
+from aolme_lake.errors import AolmeError
+from aolme_lake.lake.checkpoints import Checkpoints
+from aolme_lake.video.decode import MOST_WAIT_S, sample_frames
+from aolme_lake.video.frame import Frame
+from aolme_lake.vision.watcher import Sighting, Watcher
+
+
+def load_models(pipeline: Pipeline) -> None:
+    """Raises at once if a model is wrongly named, instead of failing every chunk."""
+    if not hasattr(cv2, "TrackerKCF"):
+        raise AolmeError(
+            "A second OpenCV package has replaced the one that aolme-lake needs. Uninstall every "
+            "opencv package, then run `pip install opencv-contrib-python-headless`."
+        )
+    for model in (pipeline.detector, *(each.classifier for each in pipeline.activities.values())):
+        model.build()
+
+
+def analyse(chunk: Chunk) -> None:
+    cv2.setNumThreads(1)
+    video, pipeline, info = chunk.video, chunk.pipeline, chunk.video.info
+    assert info is not None
+    _check_unchanged(chunk)
+    detections = Checkpoints(chunk.root, video, pipeline.detections_key)
+    known = _known_sightings(detections, chunk.blocks) if chunk.is_detected else None
+    detector = pipeline.detector.build()
+    classifiers = {name: pipeline.activities[name].classifier.build() for name in chunk.activities}
+
+    sightings: list[Sighting] = []
+    scores: dict[str, list[ScoredSpot]] = {name: [] for name in classifiers}
+    shown: list[Span] = []
+    frames = sample_frames(video.path, info, *chunk.span, pipeline.frames_per_s)
+    for _, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
+        watcher = Watcher(
+            detector,
+            pipeline.hands.detect_every_s,
+            pipeline.keyboards.detect_every_s,
+            pipeline.keyboards.track_every_s,
+            pipeline.hands.least_cluster_area_px,
+        )
+        for segment_s, segment in _steps(block, SEGMENT_S):
+            seen = watcher.watch(segment, segment_s) if known is None else known.get(segment_s, [])
+            sightings += seen
+            shown += [(frame.time_s, frame.time_s + 1 / pipeline.frames_per_s) for frame in segment]
+            for start_s, own in _steps(iter(segment), WINDOW_S):
+                window = Window(own, pipeline.frames_per_s)
+                span = (start_s, min(start_s + WINDOW_S, info.duration_s))
+                spots = spots_of(window, span, seen)
+                for name, classifier in classifiers.items():
+                    proposed_by = pipeline.activities[name].proposed_by
+                    scores[name] += score_spots(window, span, spots, proposed_by, classifier)
+
+    _check_unchanged(chunk)
+    unreadable = _gaps(chunk.span, shown, info.duration_s)
+    if known is None:
+        detections.save(chunk.blocks, pd.DataFrame(sightings, columns=Sighting._fields), unreadable)
+    for name, rows in scores.items():
+        checkpoints = Checkpoints(chunk.root, video, pipeline.results[name].scores_key)
+        checkpoints.save(chunk.blocks, pd.DataFrame(rows, columns=ScoredSpot._fields), unreadable)
+
+
+def _steps(frames: Iterator[Frame], step_s: int) -> Iterator[tuple[float, list[Frame]]]:
+    for step, own in groupby(frames, lambda frame: frame.time_s // step_s):
+        yield step * step_s, list(own)
+
+
+def _known_sightings(detections: Checkpoints, blocks: range) -> dict[float, list[Sighting]]:
+    rows = map(Sighting._make, detections.load(blocks).rows.itertuples(index=False))
+    return {
+        start_s: list(own)
+        for start_s, own in groupby(rows, lambda row: row.time_s // SEGMENT_S * SEGMENT_S)
+    }
+
+
+def _gaps(span: Span, shown: Sequence[Span], duration_s: float) -> list[Span]:
+    """Where no frame could be decoded. A video's last frame may be held a little."""
+    gaps = subtract([span], [(round(start, 3), round(end, 3)) for start, end in shown])
+    return [(start, end) for start, end in gaps if start < duration_s - MOST_WAIT_S]
+
+
+def _check_unchanged(chunk: Chunk) -> None:
+    if not chunk.video.is_unchanged():
+        raise AolmeError("the file changed or vanished during the run")

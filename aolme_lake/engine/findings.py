@@ -1,0 +1,139 @@
+"""One video's checkpoints, read back and turned into rows about people."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from aolme_lake.activity.credit import NOBODY, find_owners
+from aolme_lake.activity.episodes import active_spots, find_episodes
+from aolme_lake.activity.intervals import Span, intersect, subtract
+from aolme_lake.activity.scoring import ScoredSpot
+from aolme_lake.activity.smoothing import smoothed
+from aolme_lake.lake.checkpoints import Checkpoints, Saved
+from aolme_lake.lake.records import VideoRecord
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
+from aolme_lake.vision.watcher import Sighting
+
+NOTHING_SAVED = Saved(pd.DataFrame(), [], [])
+
+
+@dataclass
+class Findings:
+    """Boxes here are in working pixels."""
+
+    video: VideoRecord
+    saved: dict[str, Saved]
+    spots: dict[str, pd.DataFrame]
+    detections: dict[str, pd.DataFrame]
+    """By activity, since two activities may come from pipelines with different detectors."""
+
+    @classmethod
+    def load(cls, root: Path, video: VideoRecord) -> "Findings":
+        keys = {
+            key for each in video.results.values() for key in (each.scores_key, each.detections_key)
+        }
+        loaded = {key: Checkpoints(root, video.file, key).load() for key in keys}
+        saved = {name: loaded[result.scores_key] for name, result in video.results.items()}
+        return cls(
+            video,
+            saved,
+            {
+                name: smoothed(_typed(saved[name].rows, ScoredSpot), each.rules.smooth_s)
+                for name, each in video.results.items()
+            },
+            {
+                name: _typed(loaded[each.detections_key].rows, Sighting)
+                for name, each in video.results.items()
+            },
+        )
+
+    @property
+    def latest_detections(self) -> pd.DataFrame:
+        return next(reversed(self.detections.values()), _typed(pd.DataFrame(), Sighting))
+
+    def signs_of_seats(self) -> tuple[np.ndarray, np.ndarray]:
+        """The hand clusters, and the spots that pass a threshold, each moved onto its focus."""
+        clusters = self.latest_detections.query("label == 'hand_cluster'")[BOX_COLUMNS]
+        active = [as_boxes([])]
+        for name, spots in self.spots.items():
+            passed = spots[spots["score"] >= self.video.results[name].rules.threshold]
+            sizes = passed[["width", "height"]].to_numpy()
+            active.append(np.hstack([passed[["focus_x", "focus_y"]].to_numpy() - sizes / 2, sizes]))
+        return as_boxes(clusters.to_numpy()), as_boxes(np.concatenate(active))
+
+    def rows(self, regions: pd.DataFrame, activities: list[str]) -> dict[str, pd.DataFrame]:
+        """The tables that follow from these regions. Both have boxes in the video's own pixels."""
+        coverage = self._coverage(regions, activities)
+        tables = {
+            "coverage": pd.DataFrame(
+                coverage, columns=["activity", "person", "state", "start_s", "end_s"]
+            )
+        }
+        if not (self.spots and (info := self.video.file.info)):
+            return tables
+        places = _rescaled(regions, np.reciprocal(info.working_to_video))
+        credited = {
+            name: spots.assign(person=find_owners(spots, places))
+            for name, spots in self.spots.items()
+        }
+        credited = {name: spots[spots["person"] != NOBODY] for name, spots in credited.items()}
+        best = pd.concat(
+            spots.sort_values(["start_s", "person", "score"], kind="stable")
+            .drop_duplicates(["start_s", "person"], keep="last")
+            .assign(activity=name, model_id=self.video.results[name].model_id)
+            for name, spots in sorted(credited.items())
+        )
+        tables["scores"] = tables["proposals"] = _rescaled(best, info.working_to_video)
+        tables["detections"] = _rescaled(self.latest_detections, info.working_to_video)
+
+        rules = {name: result.rules for name, result in self.video.results.items()}
+        observed: dict[str, dict[str, list[Span]]] = {
+            name: defaultdict(list) for name in activities
+        }
+        for name, person, state, start_s, end_s in coverage:
+            if state == "observed" and person and end_s:
+                observed[name][person].append((start_s, end_s))
+        episodes = find_episodes(active_spots(credited, rules, self.detections), rules, observed)
+        tables["episodes"] = pd.DataFrame(
+            sorted((*span, name, person) for name, person, span in episodes),
+            columns=["start_s", "end_s", "activity", "person"],
+        )
+        return tables
+
+    def _coverage(
+        self, regions: pd.DataFrame, activities: list[str]
+    ) -> list[tuple[str, str | None, str, float, float | None]]:
+        """For each activity and person, every second of the video is in exactly one row."""
+        if not (info := self.video.file.info):
+            return [(name, None, "unreadable", 0.0, None) for name in activities]
+        whole = [(0.0, info.duration_s)]
+        in_view = {
+            str(person): list(zip(own["start_s"], own["end_s"], strict=True))
+            for person, own in regions.groupby("person")
+        }
+        states: dict[tuple[str, str | None, str], list[Span]] = {}
+        for name in activities:
+            saved = self.saved.get(name, NOTHING_SAVED)
+            seen = subtract(intersect(whole, saved.done), saved.unreadable)
+            cut_off = [(info.duration_s, info.claimed_s)] if info.claimed_s else []
+            states[name, None, "not_analysed"] = subtract(whole, saved.done)
+            states[name, None, "unreadable"] = saved.unreadable + cut_off
+            states[name, None, "not_in_view"] = [] if in_view else seen
+            for person, spans in in_view.items():
+                states[name, person, "observed"] = intersect(seen, spans)
+                states[name, person, "not_in_view"] = subtract(seen, spans)
+        return [(*key, *span) for key, spans in states.items() for span in spans]
+
+
+def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.DataFrame:
+    """An empty checkpoint has no types of its own."""
+    return rows.reindex(columns=kind._fields).astype(kind.__annotations__)
+
+
+def _rescaled(rows: pd.DataFrame, factors: ArrayLike) -> pd.DataFrame:
+    boxes = scaled(rows[BOX_COLUMNS].to_numpy(float), factors)
+    return rows.assign(**dict(zip(BOX_COLUMNS, boxes.T, strict=True)))

@@ -1,0 +1,178 @@
+"""A pipeline file: the models and every parameter, and the keys that say what depends on what."""
+
+import hashlib
+import json
+import pkgutil
+import tomllib
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
+
+from aolme_lake.activity.rules import EpisodeRules
+from aolme_lake.errors import AolmeError
+from aolme_lake.lake.records import Result
+
+DEFAULT = "fast"
+ANALYSIS_VERSION = 1
+"""Raise this when a change to the code changes what a chunk gives, so that lakes redo their work."""
+SHIPPED_PIPELINES = Path(str(files("aolme_lake.pipelines")))
+SHIPPED_WEIGHTS = Path(str(files("aolme_lake.weights")))
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Model(Settings):
+    """A detector or a classifier. `use` is called with `weights`, if given, and the options."""
+
+    use: str = Field(pattern=r"^[\w.]+:[\w.]+$")
+    weights: Path | None = None
+    weights_sha256: str | None = None
+    options: dict[str, Any] = {}
+
+    @property
+    def id(self) -> str:
+        return f"{self.use.partition(':')[2]}-{digest(self.use, self.weights_sha256, self.options)}"
+
+    def build(self) -> Any:
+        weights = {"weights": self.weights} if self.weights else {}
+        try:
+            return pkgutil.resolve_name(self.use)(**weights, **self.options)
+        except Exception as error:
+            raise AolmeError(
+                f"The model {self.use} cannot be loaded ({error}). "
+                "Check its `use`, `weights` and `options` in the pipeline file."
+            ) from error
+
+
+class Hands(Settings):
+    detect_every_s: Literal[1, 3]
+    least_cluster_area_px: float = Field(ge=0)
+
+
+class Keyboards(Settings):
+    detect_every_s: Literal[1, 2, 3, 4, 5, 6, 10, 12]
+    track_every_s: Literal[1, 2, 3]
+
+
+class Activity(Settings):
+    proposed_by: tuple[Literal["hand", "hand_cluster", "keyboard", "motion"], ...] = Field(
+        min_length=1
+    )
+    classifier: Model
+    episodes: EpisodeRules
+
+
+class Pipeline(Settings):
+    source: str
+    """A shipped pipeline's name, or the file's full path."""
+    frames_per_s: int = Field(ge=2, le=30)
+    detector: Model
+    hands: Hands
+    keyboards: Keyboards
+    activities: dict[
+        Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")], Activity
+    ] = Field(min_length=1)
+
+    @cached_property
+    def detections_key(self) -> str:
+        return "detections-" + digest(
+            ANALYSIS_VERSION, self.detector.id, dict(self.hands), dict(self.keyboards)
+        )
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        """Regions and episode rules are not in the keys: changing them decodes nothing."""
+        return {
+            name: Result(
+                detections_key=self.detections_key,
+                scores_key="scores-"
+                + digest(
+                    self.detections_key,
+                    self.frames_per_s,
+                    sorted(activity.proposed_by),
+                    activity.classifier.id,
+                ),
+                model_id=activity.classifier.id,
+                rules=activity.episodes,
+            )
+            for name, activity in self.activities.items()
+        }
+
+
+def load_pipeline(name_or_file: str | Path) -> Pipeline:
+    path = _locate(str(name_or_file), Path.cwd())
+    source = path.stem if path.parent == SHIPPED_PIPELINES else str(path)
+    try:
+        return Pipeline.model_validate({**_read(path, ()), "source": source})
+    except ValidationError as error:
+        faults = (
+            f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}" for fault in error.errors()
+        )
+        raise AolmeError(
+            f'{path}: {"; ".join(faults)}. Correct it, or start with `extends = "{DEFAULT}"`.'
+        ) from None
+
+
+def _locate(name: str, folder: Path) -> Path:
+    shipped = {path.stem: path for path in SHIPPED_PIPELINES.glob("*.toml")}
+    path = shipped.get(name) or (folder / Path(name).expanduser()).resolve()
+    if not path.is_file():
+        raise AolmeError(
+            f"There is no pipeline {name!r}. Name a file, or one of: {', '.join(shipped)}."
+        )
+    return path
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    if path in extended_by:
+        raise AolmeError(f"{path} extends itself. Change its `extends`.")
+    try:
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise AolmeError(f"{path} cannot be read as TOML in UTF-8: {error}. Correct it.") from None
+    base: dict[str, Any] = {}
+    if "extends" in settings:
+        base = _read(_locate(str(settings.pop("extends")), path.parent), (*extended_by, path))
+    return _laid_over(base, settings, path)
+
+
+def _laid_over(base: dict[str, Any], changes: dict[str, Any], path: Path) -> dict[str, Any]:
+    # Another model has no use for the weights and options of the one that it replaces.
+    merged = {} if changes.get("use", base.get("use")) != base.get("use") else dict(base)
+    for key, value in changes.items():
+        if isinstance(value, dict):
+            under = merged.get(key)
+            merged[key] = _laid_over(under if isinstance(under, dict) else {}, value, path)
+        elif key == "weights":
+            merged |= _find_weights(str(value), path)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _find_weights(name: str, pipeline_file: Path) -> dict[str, Any]:
+    for folder in (pipeline_file.parent, SHIPPED_WEIGHTS):
+        if (path := folder / Path(name).expanduser()).is_file():
+            with path.open("rb") as file:
+                return {
+                    "weights": path,
+                    "weights_sha256": hashlib.file_digest(file, "sha256").hexdigest(),
+                }
+    raise AolmeError(
+        f"{pipeline_file}: the weights {name!r} do not exist. Give their path from this file."
+    )

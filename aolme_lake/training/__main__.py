@@ -1,0 +1,102 @@
+"""Rebuild the starter weights: `python -m aolme_lake.training DATA WORK`."""
+
+import logging
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+import typer
+
+from aolme_lake.training.classifier_net import LooksAndMotionNet
+from aolme_lake.training.clips import FOLDS, deal_folds, read_clips
+from aolme_lake.training.detector_net import DetectorNet
+from aolme_lake.training.grips import gather_hands
+from aolme_lake.training.pictures import Picture, draw_pictures, load_photographs
+from aolme_lake.training.rehearsals import rehearse_clip, rehearse_drawn
+from aolme_lake.training.train_classifier import (
+    describe_looks,
+    describe_motion,
+    fit_looks,
+    fit_motion,
+)
+from aolme_lake.training.train_detector import (
+    FIRST_ROUND,
+    SECOND_ROUND,
+    train_round,
+    with_found_hands,
+)
+
+DETECTOR, CLASSIFIER = "detector.onnx", "looks-and-motion.onnx"
+
+
+@dataclass(frozen=True)
+class Effort:
+    first_round_steps: int = 3600
+    second_round_steps: int = 9000
+    drawn_lessons: int = 200
+    looks_crops: int = 16000
+    rehearsals_per_clip: int = 72
+
+
+def train_detector(data: Path, work: Path, effort: Effort) -> list[Picture]:
+    """Returns the training pictures, with the hands that the first round found in them."""
+    torch.manual_seed(0)
+    pictures = load_photographs(data / "images", work) + draw_pictures(effort.drawn_lessons)
+    network = DetectorNet(pretrained=True)
+    train_round(network, pictures, FIRST_ROUND, effort.first_round_steps, work / "detector-1.pt")
+    pictures = [with_found_hands(network, picture) for picture in pictures]
+    train_round(network, pictures, SECOND_ROUND, effort.second_round_steps, work / "detector-2.pt")
+    network.export(work / DETECTOR)
+    return pictures
+
+
+def train_classifier(data: Path, work: Path, pictures: list[Picture], effort: Effort) -> None:
+    """Also writes `without-fold-N.onnx`, the same model without one fold's subjects."""
+    torch.manual_seed(0)
+    network = LooksAndMotionNet(pretrained=True)
+    neighbours = [
+        picture for picture in pictures if picture.kind in ("computer", "writing", "other")
+    ]
+    pools = gather_hands(data / "images", pictures)
+    fit_looks(network.looks, *describe_looks(network, pools, neighbours, effort.looks_crops))
+
+    clips, rng = read_clips(data / "video"), np.random.default_rng(0)
+    rehearsals = chain(
+        # The clips that fit no seat are blurred close-ups and the like, and count for half.
+        *(
+            rehearse_clip(
+                data / "video",
+                clip,
+                effort.rehearsals_per_clip // (1 if clip["seat"] == "yes" else 2),
+                neighbours,
+                rng,
+            )
+            for clip in clips
+        ),
+        rehearse_drawn(effort.drawn_lessons // 2, rng),
+    )
+    spots = describe_motion(rehearsals, work / DETECTOR)
+    folds = spots["subject"].map(deal_folds(clips))
+    for fold in range(FOLDS):
+        fit_motion(network, spots[folds != fold])
+        network.export(work / f"without-fold-{fold}.onnx")
+    fit_motion(network, spots)
+    network.export(work / CLASSIFIER)
+
+
+def main(
+    data: Annotated[Path, typer.Argument(exists=True, help="Holds images/ and video/.")],
+    work: Annotated[Path, typer.Argument(help="Gets checkpoints and the .onnx files.")],
+) -> None:
+    """Train the starter models. Given the same WORK again, it goes on where it stopped."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("aolme_lake").setLevel(logging.INFO)
+    work.mkdir(parents=True, exist_ok=True)
+    train_classifier(data, work, train_detector(data, work, Effort()), Effort())
+
+
+if __name__ == "__main__":
+    typer.run(main)
