@@ -56,6 +56,12 @@ class Classroom:
         action, _ = self._action(seat, time_s)
         return action if action == "typing" or side == self._writing_side[seat] else "resting"
 
+    def holds_pencil(self, seat: int, side: int, time_s: float) -> bool:
+        """Some people keep hold of theirs while they rest."""
+        action, _ = self._action(seat, time_s)
+        holds = action == "writing" or (action == "resting" and bool(self._keeps_pencil[seat]))
+        return holds and side == self._writing_side[seat]
+
     def _draw_room(self, rng: np.random.Generator) -> np.ndarray:
         room = np.full((SIZE[1], SIZE[0], 3), any_colour(rng, 95, 135), np.uint8)
         wood = np.array(any_colour(rng, -18, 18)) + np.array((190, 160, 122))
@@ -102,6 +108,6 @@ class Classroom:
             wrist += effort * np.array([22, 14]) * wave(0.6, 0.45)
         figures.draw_arm(image, pose, side, wrist, looks)
         hand = pose.moved(wrist, side * 0.25)
-        if leads and (action == "writing" or (action == "resting" and self._keeps_pencil[seat])):
+        if self.holds_pencil(seat, side, time_s):
             return figures.draw_pencil_hand(image, hand, side, looks)
         return figures.draw_open_hand(image, hand, side, stretch, looks)

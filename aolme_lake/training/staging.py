@@ -40,7 +40,7 @@ def set_stage(neighbours: Sequence[Picture], seat_width: float, rng: np.random.G
     for step in ((-1, 0), (1, 0), (rng.uniform(-0.6, 0.6), rng.choice([-1, 1]))):
         corner = seat[:2] + (size + log_uniform(rng, 2, 90)) * step
         place = backdrop[pixel_slices(np.concatenate([corner, size]))]
-        if place.size and rng.random() < 0.65:
+        if neighbours and place.size and rng.random() < 0.65:
             image = neighbours[rng.integers(len(neighbours))].image
             extent = np.array(image.shape[1::-1])
             zoom = (size / extent).max() * rng.uniform(1, 2)

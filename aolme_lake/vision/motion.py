@@ -10,8 +10,9 @@ import numpy as np
 from aolme_lake.vision.boxes import as_boxes, centres, clipped, grown, pixel_slices
 
 PATCH_PX = 40
-STILL_LEVEL = 2.2
-"""Grey levels of change that sensor noise and compression stay under, in a smoothed patch."""
+STILL_LEVELS = (2.2, 4.5)
+"""Grey levels of change in a smoothed patch. Below the first it is noise; above the second, not."""
+NOISE_PEAK = 2.9
 DESCRIPTORS = 22
 MAP_CELL_PX = 4
 MAP_LEVEL = 4
@@ -39,7 +40,8 @@ def measure_motion(greys: Sequence[np.ndarray], box: np.ndarray) -> Motion:
     patches = np.stack([_patch(grey[pixel_slices(box)]) for grey in greys])
     change = np.diff(patches, axis=0)
     amount = _peak(change)
-    moving = amount > STILL_LEVEL
+    # Noise is spread evenly, and its peak is about 2.5 times its mean. Fingers move in one place.
+    moving = amount > (NOISE_PEAK * np.abs(change).mean((1, 2))).clip(*STILL_LEVELS)
     if not moving.any():
         return Motion(moving, centres(box), np.zeros(DESCRIPTORS, np.float32))
 
