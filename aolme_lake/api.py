@@ -126,7 +126,7 @@ def demo(
     lake: AnyPath | None = None,
     on_progress: Callable[[float, float], None] = lambda done_s, total_s: None,
 ) -> tuple[Lake, Report]:
-    """Draw two lessons in `./aolme-demo`, with their `truth.csv`, and run the real pipeline on them."""
+    """Draw two lessons in `./aolme-demo`, with their `truth.csv`, and analyse them."""
     from aolme_lake.drawn.corpus import draw_corpus
 
     results = Lake(lake or DEMO_FOLDER / "lake")

@@ -52,7 +52,7 @@ def repeat_video(source: Path, target: Path, times: int) -> None:
         for turn in range(times):
             with av.open(str(source)) as file:
                 stream = file.streams.video[0]
-                copy = out.streams[0] if turn else out.add_stream_from_template(stream)
+                copy = out.streams.video[0] if turn else out.add_stream_from_template(stream)
                 for packet in file.demux(stream):
                     if packet.pts is not None and packet.dts is not None:
                         offset = int(turn * SOURCE_S / packet.time_base)
@@ -105,7 +105,8 @@ def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
             )
             run = measure([AOLME, "run", folder, "--lake", lake])
             print(
-                f"floor {floor.wall_s:.1f} s, run {run.wall_s:.1f} s: {run.wall_s / floor.wall_s:.2f} times the "
+                f"floor {floor.wall_s:.1f} s, run {run.wall_s:.1f} s: "
+                f"{run.wall_s / floor.wall_s:.2f} times the "
                 f"floor, {video_s / run.wall_s:.0f}x real time, largest worker {run.peak_mb:.0f} MB"
             )
         commands = {

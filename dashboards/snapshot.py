@@ -45,7 +45,8 @@ def write_snapshot(sql: Callable[..., pd.DataFrame], video: str, time_s: float, 
     )
     if len(matches) != 1:
         raise AolmeError(
-            f"The lake has {len(matches)} videos called {video!r}. Give a `video_id` from the `videos` table."
+            f"The lake has {len(matches)} videos called {video!r}. "
+            "Give a `video_id` from the `videos` table."
         )
     video_id, path = matches["video_id"][0], Path(matches["path"][0])
     if out.suffix.lower() != ".png":

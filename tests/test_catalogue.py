@@ -49,10 +49,34 @@ def test_a_second_camera_is_reported_and_kept_apart(lake, tmp_path):
 
 
 def test_camcorder_files_of_one_name_never_collide(lake, tmp_path):
-    for first_number, card in ((0, "a"), (300, "b"), (600, "a")):
-        lake.scan(write_video(tmp_path / card / "00000.MTS", first_number=first_number))
+    for seconds, card in ((2, "a"), (3, "b"), (4, "a")):
+        lake.scan(write_video(tmp_path / card / "00000.MTS", seconds))
     assert len(set(rows(lake, "group_id"))) == 3
     assert set(rows(lake, "cohort, school, date")) == {(None, None, None)}
+
+
+def test_a_video_edited_in_place_replaces_its_earlier_self(lake, tmp_path):
+    lake.scan(write_video(tmp_path / "lesson.mp4", 4))
+    report = lake.scan(write_video(tmp_path / "lesson.mp4", 3))
+    assert rows(lake, "duration_s") == [(3,)]
+    assert "replaces the earlier one" in report.notes[0]
+
+
+def test_a_lake_among_the_videos_is_not_searched(lake, tmp_path):
+    write_video(tmp_path / "v.mp4")
+    (tmp_path / "video_roi.csv").write_text("Ada,f0,f,video_names\n1-1-50-50,0,30,v.mp4")
+    lake.scan(tmp_path)
+    assert lake.scan(tmp_path).notes == []
+
+
+def test_regions_keep_their_place_when_a_larger_copy_takes_over(lake, tmp_path):
+    write_video(tmp_path / "a" / part(1), 1)
+    (tmp_path / "a" / "video_roi.csv").write_text(
+        f"Ada,f0,f,video_names\n11-1-50-50,0,30,{part(1)}"
+    )
+    lake.scan(tmp_path / "a")
+    lake.scan(write_video(tmp_path / "b" / part(1, quality=1), 9, size=(320, 192)))
+    assert lake.sql("SELECT x, width FROM regions").to_numpy().tolist() == [[20, 100]]
 
 
 def test_a_renamed_video_is_not_counted_twice(lake, tmp_path):

@@ -35,8 +35,11 @@ def test_each_format_gives_the_same_rows(demo_lake):
 
 
 def test_text_stays_text_and_dates_stay_dates(demo_lake):
-    query = "SELECT '=1+1' AS a, -2 AS b, chr(27) || '[2J' AS c, min(date) AS d, count(*) AS d FROM videos"
-    printed = {form: aolme("sql", query, "--lake", demo_lake.path, "--format", form).stdout for form in ("csv", "json", "table")}
+    query = "SELECT '=1+1', -2, chr(27) || '[2J', min(date) AS d, count(*) AS d FROM videos"
+    printed = {
+        form: aolme("sql", query, "--lake", demo_lake.path, "--format", form).stdout
+        for form in ("csv", "json", "table")
+    }
     assert printed["csv"].splitlines()[1].startswith("'=1+1,-2,")
     assert json.loads(printed["json"])[0]["d"] == "2025-03-03"
     assert "\x1b" not in printed["table"] and "2025-03-03" in printed["table"]
@@ -77,14 +80,24 @@ def test_queries_import_no_model_and_no_cluster(command, demo_lake):
 
 def test_a_script_needs_no_main_guard(tmp_path):
     write_video(tmp_path / "v.mp4")
-    (tmp_path / "script.py").write_text("from aolme_lake import Lake\nprint(Lake().run('v.mp4').decoded_s)")
-    result = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    (tmp_path / "script.py").write_text(
+        "from aolme_lake import Lake\nprint(Lake().run('v.mp4').decoded_s)"
+    )
+    result = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
     assert (result.stdout, result.stderr) == ("4.0\n", "")
 
 
 def test_a_run_listens_on_loopback_only_and_ctrl_c_stops_it_cleanly(tmp_path):
     write_video(tmp_path / "v.mp4", 60 * 8, fps=2)
-    run = subprocess.Popen([AOLME, "run", "v.mp4"], cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    run = subprocess.Popen(
+        [AOLME, "run", "v.mp4"],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
     while not list(tmp_path.glob("lake/checkpoints/*/scores*/*.parquet")):
         assert run.poll() is None
         time.sleep(0.05)

@@ -47,9 +47,13 @@ def test_each_moment_gets_its_own_frame_however_the_video_is_cut(name, tmp_path)
     expected = [(moment, bisect_left(times, moment - 0.002)) for moment in moments]
 
     assert numbers(path, 0, 99) == expected
-    assert [pair for start in range(0, 14, 2) for pair in numbers(path, start, start + 2)] == expected
+    assert [
+        pair for start in range(0, 14, 2) for pair in numbers(path, start, start + 2)
+    ] == expected
     info = probe(path)
-    assert info.duration_s == pytest.approx(times[-1] + 1 / fps, abs=0.3 if "times" in settings else 0.045)
+    assert info.duration_s == pytest.approx(
+        times[-1] + 1 / fps, abs=0.3 if "times" in settings else 0.045
+    )
     assert info.claimed_s is None
 
 

@@ -31,7 +31,9 @@ def test_the_family_has_the_papers_sizes(depth, count, frames_per_s):
 
 def test_onnx_and_torch_agree_on_clips_cut_as_in_the_paper(exported, tmp_path):
     network, weights = exported
-    red = write_video(tmp_path / "v.mp4", 2, draw=lambda t: np.full((96, 160, 3), (200, 50 * t, 0), np.uint8))
+    red = write_video(
+        tmp_path / "v.mp4", 2, draw=lambda t: np.full((96, 160, 3), (200, 50 * t, 0), np.uint8)
+    )
     window = Window(list(sample_frames(red, probe(red), 0, 3, 10)), 10)
     boxes = as_boxes([(10, 20, 90, 40)])
     clip = cut_clip(window, boxes[0])

@@ -23,7 +23,9 @@ REGIONS = pd.DataFrame(
 
 
 def spot(start_s, x, score=0.9, moving_s=3):
-    return ScoredSpot(start_s, start_s + 3, x - 20, 30, 40, 40, score, x, 50, start_s, start_s + moving_s, True)
+    return ScoredSpot(
+        start_s, start_s + 3, x - 20, 30, 40, 40, score, x, 50, start_s, start_s + moving_s, True
+    )
 
 
 def table(spots):
@@ -34,9 +36,13 @@ def episodes(typing, writing=(), keyboards=(), observed=((0, 60),)):
     spots = {"typing": table(typing), "writing": table(writing)}
     spots = {name: own.assign(person=find_owners(own, REGIONS)) for name, own in spots.items()}
     boxes = [(1, "keyboard", x, 20, width, 60) for x, width in keyboards]
-    objects = pd.DataFrame(boxes, columns=["time_s", "label", *BOX_COLUMNS]).astype(dict.fromkeys(BOX_COLUMNS, float))
+    objects = pd.DataFrame(boxes, columns=["time_s", "label", *BOX_COLUMNS]).astype(
+        dict.fromkeys(BOX_COLUMNS, float)
+    )
     seen = {name: dict.fromkeys(("Ada", "Bo"), observed) for name in RULES}
-    return sorted(find_episodes(active_spots(spots, RULES, dict.fromkeys(RULES, objects)), RULES, seen))
+    return sorted(
+        find_episodes(active_spots(spots, RULES, dict.fromkeys(RULES, objects)), RULES, seen)
+    )
 
 
 def test_a_hand_in_two_regions_goes_to_the_one_it_is_deeper_in():
@@ -66,7 +72,11 @@ def test_a_gap_is_not_filled_over_someone_elses_turn_or_over_unobserved_time():
 
 def test_no_second_is_both_typing_and_writing():
     found = episodes([spot(start, 50, 0.7) for start in (0, 3, 6)], [spot(3, 100, 0.9)])
-    assert found == [("typing", "Ada", (0, 3)), ("typing", "Ada", (6, 9)), ("writing", "Ada", (3, 6))]
+    assert found == [
+        ("typing", "Ada", (0, 3)),
+        ("typing", "Ada", (6, 9)),
+        ("writing", "Ada", (3, 6)),
+    ]
 
 
 def test_smoothing_joins_only_moving_spots_at_one_place():

@@ -13,7 +13,9 @@ from aolme_lake import AolmeError, Lake
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.lake.store import Store
 
-NAMES = " UNION ".join(f"SELECT person FROM {table}" for table in ("regions", "scores", "episodes", "coverage"))
+NAMES = " UNION ".join(
+    f"SELECT person FROM {table}" for table in ("regions", "scores", "episodes", "coverage")
+)
 CRASHING_RUN = """
 import os, pathlib, sys
 from aolme_lake import Lake
@@ -35,11 +37,18 @@ def rename_person(videos, old, new):
     (videos / "video_roi.csv").write_text((videos / "video_roi.csv").read_text().replace(old, new))
 
 
-@pytest.mark.parametrize(("folder", "renames", "name"), [("staging", 4, "Maple"), ("committed", 0, "Rowan"), ("committed", 3, "Rowan")])
-def test_a_crash_while_publishing_leaves_a_session_wholly_old_or_wholly_new(folder, renames, name, own_copy):
+@pytest.mark.parametrize(
+    ("folder", "renames", "name"),
+    [("staging", 4, "Maple"), ("committed", 0, "Rowan"), ("committed", 3, "Rowan")],
+)
+def test_a_crash_while_publishing_leaves_a_session_wholly_old_or_wholly_new(
+    folder, renames, name, own_copy
+):
     lake, videos = own_copy
     rename_person(videos, "Maple", "Rowan")
-    crashed = subprocess.run([sys.executable, "-c", CRASHING_RUN, lake.path, videos, str(renames), folder])
+    crashed = subprocess.run(
+        [sys.executable, "-c", CRASHING_RUN, lake.path, videos, str(renames), folder]
+    )
     assert crashed.returncode == 9
     first_session = NAMES.replace(" UNION", " WHERE day(date) = 3 UNION") + " WHERE day(date) = 3"
     assert set(lake.sql(first_session)["person"]) & {"Maple", "Rowan"} == {name}
@@ -55,7 +64,9 @@ def test_a_reader_never_sees_half_of_a_commit(own_copy):
     lake.run(videos)
     versions.append({path: path.read_bytes() for path in paths})
     store = Store.open(lake.path)
-    writer = threading.Thread(target=lambda: [store.commit(versions[turn % 2]) for turn in range(150)])
+    writer = threading.Thread(
+        target=lambda: [store.commit(versions[turn % 2]) for turn in range(150)]
+    )
     writer.start()
     seen = []
     while writer.is_alive():

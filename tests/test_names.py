@@ -54,7 +54,9 @@ def test_work_files_are_recognised(name):
     assert parse_name(name) is None
 
 
-@pytest.mark.parametrize("name", ["00000.MTS", "temperature.mp4", "G-C1L1P-Feb30-B-Al_q2_01-02.mp4"])
+@pytest.mark.parametrize(
+    "name", ["00000.MTS", "temperature.mp4", "G-C1L1P-Feb30-B-Al_q2_01-02.mp4"]
+)
 def test_other_names_are_ordinary_videos(name):
     assert (parse_name(name), work_file_kind(name)) == (None, None)
 

@@ -48,7 +48,9 @@ def test_the_demo_credits_the_right_people(demo_lake, drawn):
 def test_tables_do_not_depend_on_chunk_length_or_workers(long_lesson, tmp_path):
     whole, pieces = Lake(tmp_path / "whole"), Lake(tmp_path / "pieces")
     whole.run(long_lesson, workers=1, chunk_minutes=9)
-    with LocalCluster(n_workers=1, threads_per_worker=3, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    with LocalCluster(
+        n_workers=1, threads_per_worker=3, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
         pieces.run(long_lesson, scheduler=cluster.scheduler_address, chunk_minutes=1)
     assert_same_tables(all_tables(whole), all_tables(pieces))
 
@@ -98,7 +100,9 @@ def test_a_bad_region_file_is_reported_and_the_earlier_regions_stay(own_copy):
 def test_a_third_activity_reuses_the_detections_and_leaves_the_rest(own_copy, tmp_path):
     lake, videos = own_copy
     before = all_tables(lake)
-    detections = {path: path.stat().st_mtime_ns for path in lake.path.glob("checkpoints/*/detections*/*")}
+    detections = {
+        path: path.stat().st_mtime_ns for path in lake.path.glob("checkpoints/*/detections*/*")
+    }
     third = """
         [activities.fidgeting]
         proposed_by = ["hand"]
@@ -111,7 +115,9 @@ def test_a_third_activity_reuses_the_detections_and_leaves_the_rest(own_copy, tm
     is_new = episodes["activity"] == "fidgeting"
     assert set(episodes[is_new]["file_name"]) == {first_part.name}
     assert_frame_equal(episodes[~is_new].reset_index(drop=True), before["episodes"])
-    assert detections == {path: path.stat().st_mtime_ns for path in lake.path.glob("checkpoints/*/detections*/*")}
+    assert detections == {
+        path: path.stat().st_mtime_ns for path in lake.path.glob("checkpoints/*/detections*/*")
+    }
     states = lake.sql("SELECT state FROM coverage WHERE activity = 'fidgeting' GROUP BY ALL")
     assert set(states["state"]) == {"observed", "not_analysed"}
 
@@ -154,7 +160,9 @@ def test_bad_videos_each_get_one_line_and_coverage_and_the_rest_go_on(lake, tmp_
     problems = lake.run(folder).problems
     bad = ["cut.mkv", "empty.mp4", "no-index.mp4", "rotten.mp4"]
     assert sorted(os.path.basename(problem.split(": ")[0]) for problem in problems) == bad  # noqa: PTH119
-    gaps = lake.sql("FROM coverage WHERE state = 'unreadable' AND activity = 'typing' ORDER BY file_name")
+    gaps = lake.sql(
+        "FROM coverage WHERE state = 'unreadable' AND activity = 'typing' ORDER BY file_name"
+    )
     assert list(gaps["file_name"]) == bad
     assert gaps.loc[0, "start_s"] > 5 and gaps.loc[0, "end_s"] == 30
     assert 4 < gaps.loc[3, "start_s"] < 5 and 7 <= gaps.loc[3, "end_s"] <= 8
@@ -196,7 +204,9 @@ def test_a_larger_frame_gives_the_same_people_in_its_own_pixels(lake, tmp_path):
         draw=lambda t: room.draw(t)[0].repeat(2, 0).repeat(2, 1),
     )  # fmt: skip
     cells = ["-".join(str(round(2 * side)) for side in box) for box in room.regions()]
-    (tmp_path / "in" / "video_roi.csv").write_text(f"0,1,2,3,4,f0,f,video_names\n{','.join(cells)},0,240,big.mov")
+    (tmp_path / "in" / "video_roi.csv").write_text(
+        f"0,1,2,3,4,f0,f,video_names\n{','.join(cells)},0,240,big.mov"
+    )
     lake.run(tmp_path / "in")
     truth = pd.DataFrame(room.script, columns=["person", "activity", "start_s", "end_s"])
     truth = truth.astype({"person": str}).assign(file_name="big.mov")
@@ -213,7 +223,9 @@ def test_plain_duckdb_and_pandas_read_the_tables(demo_lake):
 
 def test_session_times_and_the_runs_record(demo_lake):
     later = demo_lake.sql("SELECT e.* FROM episodes e JOIN videos USING (video_id) WHERE part = 2")
-    assert len(later) and list(later["session_start_s"]) == pytest.approx(list(later["start_s"] + 45))
+    assert len(later) and list(later["session_start_s"]) == pytest.approx(
+        list(later["start_s"] + 45)
+    )
     log = json.loads(min((demo_lake.path / "runs").iterdir()).read_text())
     assert len(log["pipeline"]["detector"]["weights_sha256"]) == 64
     assert log["report"]["decoded_s"] == 135

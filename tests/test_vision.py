@@ -55,12 +55,20 @@ def test_motion_is_found_where_and_when_it_happens_and_not_in_noise():
     assert motion.moving.tolist() == [True] * 7 + [False] * 7
     assert motion.focus == pytest.approx((334, 220), abs=4)
     assert not measure_motion(greys, as_boxes((600, 100, 30, 30))[0]).moving.any()
-    assert (iou(find_stirs(greys), as_boxes((316, 206, 36, 28))) > 0.1).any(1).tolist() in ([True], [True] * 2)
+    assert (iou(find_stirs(greys), as_boxes((316, 206, 36, 28))) > 0.1).any(1).tolist() in (
+        [True],
+        [True] * 2,
+    )
 
 
 def test_stand_ins_are_proposed_only_where_no_hand_is_seen():
-    seen = Detections.of([("hand", (100, 100, 40, 40), 0.9), ("keyboard", (400, 100, 120, 40), 0.8)])
-    clusters, stirs = as_boxes([(98, 98, 46, 46), (200, 300, 40, 40)]), as_boxes([(105, 105, 20, 20)])
+    seen = Detections.of(
+        [("hand", (100, 100, 40, 40), 0.9), ("keyboard", (400, 100, 120, 40), 0.8)]
+    )
+    clusters, stirs = (
+        as_boxes([(98, 98, 46, 46), (200, 300, 40, 40)]),
+        as_boxes([(105, 105, 20, 20)]),
+    )
     spots = propose_spots(seen, clusters, stirs)
     assert list(zip(spots.labels, spots.boxes[:, 0], strict=True)) == [
         ("hand", 100),

@@ -65,7 +65,9 @@ def cut_off(path, share):
 def wreck(path, from_s, to_s):
     """Overwrite the packets of a span in place, as a failing disk would."""
     with av.open(str(path)) as file:
-        packets = [p for p in file.demux(video=0) if p.size and from_s <= p.pts * p.time_base < to_s]
+        packets = [
+            p for p in file.demux(video=0) if p.size and from_s <= p.pts * p.time_base < to_s
+        ]
     with path.open("r+b") as file:
         for packet in packets:
             file.seek(packet.pos)

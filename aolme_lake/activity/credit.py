@@ -50,10 +50,11 @@ def one_person_each(active: pd.DataFrame, objects: pd.DataFrame) -> pd.DataFrame
     object_boxes, spot_boxes = objects[BOX_COLUMNS].to_numpy(), active[BOX_COLUMNS].to_numpy()
     people, scores = active["person"].to_numpy(), active["score"].to_numpy()
     keep = np.ones(len(active), bool)
-    for start_s, rows in active.groupby("start_s").indices.items():
+    for rows in active.groupby("start_s").indices.values():
         if len(set(people[rows])) == 1:
             continue
-        during = slice(*np.searchsorted(windows, [start_s, start_s + WINDOW_S]))  # type: ignore[operator]
+        start_s = active["start_s"].iloc[rows[0]]
+        during = slice(*np.searchsorted(windows, [start_s, start_s + WINDOW_S]))
         _, places = connected_components(_together(spot_boxes[rows], object_boxes[during]))
         for place in set(places):
             rivals = rows[places == place]
@@ -69,4 +70,4 @@ def _together(spots: np.ndarray, objects: np.ndarray) -> np.ndarray:
     touches = share_inside(spots, objects) > 0.1
     unplaced = ~touches.any(1)
     near = intersections(grown(spots, HANDS_APART), grown(spots, HANDS_APART)) > 0
-    return (touches @ touches.T) | (near & (unplaced[:, None] | unplaced))
+    return (touches @ touches.T) | (near & (np.logical_or.outer(unplaced, unplaced)))

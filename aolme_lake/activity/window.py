@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Window:
-    """Up to 3 s of evenly spaced frames. It remembers what several classifiers would each compute."""
+    """Up to 3 s of evenly spaced frames. It remembers what several classifiers need."""
 
     def __init__(self, frames: Sequence[Frame], frames_per_s: int) -> None:
         self.frames = frames

@@ -49,9 +49,7 @@ def print_table(rows: pd.DataFrame, form: Format) -> None:
     else:
         print(_aligned(rows.head(MOST_TABLE_ROWS)))
         if len(rows) > MOST_TABLE_ROWS:
-            say(
-                f"These are the first {MOST_TABLE_ROWS} of {len(rows)} rows. --format csv gives them all."
-            )
+            say(f"Showing {MOST_TABLE_ROWS} of {len(rows)} rows. --format csv gives them all.")
 
 
 def _not_a_formula(cell: object) -> object:
@@ -87,9 +85,7 @@ def print_report(report: Report) -> None:
     for note in report.notes[:MOST_NOTES]:
         say(f"Note: {note}")
     if len(report.notes) > MOST_NOTES:
-        say(
-            f"Note: {len(report.notes) - MOST_NOTES} more notes are in the newest file of the lake's runs/ folder."
-        )
+        say(f"Note: {len(report.notes) - MOST_NOTES} more are in the lake's runs/ folder.")
     for problem in report.problems:
         say(f"Problem: {problem}")
     say(

@@ -10,6 +10,7 @@ from aolme_lake.corpus.names import VIDEO_SUFFIXES, work_file_kind
 from aolme_lake.errors import AolmeError
 
 REGION_FILE = "video_roi.csv"
+LAKE_MARKER = "lake.json"
 _NOT_THE_USERS = re.compile(r"\..*|@eaDir|\$RECYCLE\.BIN|#recycle|System Volume Information")
 
 
@@ -57,12 +58,13 @@ def _is_text(path: str) -> bool:
 def _walk(root: Path, found: Found) -> Iterator[Path]:
     def report(error: OSError) -> None:
         found.problems.append(
-            f"{error.filename}: the folder cannot be read ({error.strerror}). Check its permissions."
+            f"{error.filename}: it cannot be read ({error.strerror}). Check its permissions."
         )
 
     seen: set[Path] = set()
     for folder, subfolders, names in os.walk(root, onerror=report, followlinks=True):
-        if (real := Path(folder).resolve()) in seen:
+        # A lake keeps copies of old region files, which must not be taken for new ones.
+        if (real := Path(folder).resolve()) in seen or LAKE_MARKER in names:
             subfolders.clear()
             continue
         seen.add(real)

@@ -6,9 +6,10 @@ from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-VIDEO_SUFFIXES = frozenset(
-    [".3gp", ".asf", ".avi", ".dv", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"]
-)
+VIDEO_SUFFIXES = {
+    ".3gp", ".asf", ".avi", ".dv", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv", ".mod", ".mov", ".mp4",
+    ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv",
+}  # fmt: skip
 FRAME_SIZE_OF_QUALITY = {1: (1920, 1080), 2: (858, 480), 3: (640, 360)}
 YEAR_BEFORE_FIRST_COHORT = 2016
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -109,3 +110,8 @@ def work_file_kind(file_name: str) -> str | None:
     """What the file is, if the lab's tools made it from footage that is counted elsewhere."""
     stem = stem_of(file_name)
     return next((kind for pattern, kind in _WORK_FILES.items() if pattern.fullmatch(stem)), None)
+
+
+def is_camera_numbered(file_name: str) -> bool:
+    """Whether a camera chose the name, such as `00000.MTS` or `MVI_0042.MOV`, and will again."""
+    return bool(re.fullmatch(r"[A-Z_]{0,4}\d{4,6}", stem_of(file_name)))

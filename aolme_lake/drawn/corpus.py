@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import av
 import cv2
+import numpy as np
 
 from aolme_lake.drawn.classroom import SIZE, Classroom
 
@@ -53,7 +54,8 @@ def draw_corpus(folder: Path) -> Path:
     regions, truth = [], []
     for room, offset_s, path in parts:
         cells = [
-            "-".join(str(round(side)) for side in box + (1, 1, 0, 0)) for box in room.regions()
+            "-".join(str(round(side)) for side in np.add(box, (1, 1, 0, 0)))
+            for box in room.regions()
         ]
         regions += [(*cells, second * FPS, path.name, FPS) for second in range(PART_S)]
         for seat, action, *span in room.script:
@@ -76,7 +78,7 @@ def _write_video(room: Classroom, offset_s: int, path: Path) -> None:
             cv2.putText(
                 image, CAPTION, (10, SIZE[1] - 10), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255)
             )
-            planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+            planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
             file.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         file.mux(stream.encode())
     unfinished.replace(path)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from aolme_lake.corpus.discover import Found
-from aolme_lake.corpus.names import Session
+from aolme_lake.corpus.names import Session, is_camera_numbered
 from aolme_lake.corpus.sessions import (
     SAME_LENGTH_S,
     best_copy,
@@ -19,7 +19,7 @@ from aolme_lake.lake.records import SessionRecord, VideoRecord
 
 
 class Catalogue:
-    """Videos only ever join it: one that is not found again keeps its results."""
+    """A video that is not found again keeps its results: its drive may only be away."""
 
     def __init__(self, records: dict[Session, SessionRecord]) -> None:
         self.records = records
@@ -50,7 +50,7 @@ class Catalogue:
             for path in found.videos
         ]
         groups = self._group(files)
-        self._drop_superseded(groups)
+        self._drop_superseded(groups, report)
         for video_id, (session, copies) in groups.items():
             self._merge(video_id, session, copies, report)
         report.notes += [
@@ -83,21 +83,33 @@ class Catalogue:
             groups.setdefault(video_id, (session, []))[1].append(file)
         return groups
 
-    def _drop_superseded(self, groups: dict[str, tuple[Session, list[VideoFile]]]) -> None:
-        """An entry goes if its video now has another name, or if it was a bad file, now gone."""
-        fresh = {name: copies for name, (_, copies) in groups.items() if name not in self._sessions}
-        openings = {file.opening for copies in fresh.values() for file in copies}
-        for video_id in list(self):
-            file = self[video_id].file
-            if file.info is None:
-                superseded = (
-                    video_id not in groups and file.path.parent.is_dir() and not file.is_unchanged()
-                )
+    def _drop_superseded(
+        self, groups: dict[str, tuple[Session, list[VideoFile]]], report: Report
+    ) -> None:
+        """Forget the entries that would otherwise count beside what has taken their place."""
+        sound = {file.path: file for _, copies in groups.values() for file in copies if file.info}
+        new_openings = {
+            file.opening
+            for name, (_, copies) in groups.items()
+            if name not in self
+            for file in copies
+        }
+        for video_id in set(self) - set(groups):
+            video = self[video_id]
+            old, gone = video.file, not video.file.is_unchanged()
+            if old.info is None:
+                superseded = gone and old.path.parent.is_dir()
+            elif old.opening in new_openings:
+                superseded = gone or old.lab_name is None
+            elif (new := sound.get(old.path)) and not any(
+                map(VideoFile.is_unchanged, video.copies)
+            ):
+                # Every memory card starts again at 00000.MTS.
+                superseded = new.size == old.size or not is_camera_numbered(old.path.name)
+                fate = "replaces the earlier one" if superseded else "counts beside the earlier one"
+                report.notes.append(f"{old.path}: it now holds another video, which {fate}.")
             else:
-                renamed = file.lab_name is None or (
-                    video_id not in groups and not file.is_unchanged()
-                )
-                superseded = file.opening in openings and renamed
+                superseded = False
             if superseded:
                 del self.record_of(video_id).videos[video_id]
                 self.touched.add(self._sessions.pop(video_id))
@@ -145,7 +157,7 @@ def _same_content_notes(files: Iterable[VideoFile]) -> Iterator[str]:
         names[file.fingerprint].append(file.path.name)
     for same in names.values():
         if len(same) > 1:
-            yield f"{', '.join(same)}: the same content, but named as different parts, so each counts."
+            yield f"{', '.join(same)}: the same content, named as different parts. Each counts."
 
 
 def _session_notes(record: SessionRecord) -> Iterator[str]:
@@ -154,6 +166,6 @@ def _session_notes(record: SessionRecord) -> Iterator[str]:
     for camera in cameras:
         if parts := [str(part) for whose, part in missing_parts(files) if whose == camera]:
             which = f" of camera {camera}" if len(cameras) > 1 else ""
-            yield f"{name}: missing part {', '.join(parts)}{which}. Later parts have no session times."
+            yield f"{name}: missing part {', '.join(parts)}{which}. Later ones get no session time."
         if camera != first_camera(files):
-            yield f"{name}: camera {camera} is scored, but only camera {first_camera(files)} feeds episodes."
+            yield f"{name}: camera {camera} is scored, but only the first camera feeds episodes."

@@ -62,7 +62,8 @@ def connect(workers: int, scheduler: str | None) -> Iterator[Client]:
                 client.wait_for_workers(1, CONNECT_TIMEOUT_S)
             except (OSError, ValueError) as error:
                 raise AolmeError(
-                    f"No Dask workers answer at {scheduler} ({error}). Start the scheduler and its workers first."
+                    f"No Dask workers answer at {scheduler} ({error}). "
+                    "Start the scheduler and its workers first."
                 ) from None
         else:
             stack.enter_context(dask.config.set(LOCAL_SETTINGS))

@@ -75,7 +75,7 @@ class Findings:
         }
         if not (self.spots and (info := self.video.file.info)):
             return tables
-        places = _rescaled(regions, np.reciprocal(info.working_to_video))
+        places = rescaled(regions, np.reciprocal(info.working_to_video))
         credited = {
             name: spots.assign(person=find_owners(spots, places))
             for name, spots in self.spots.items()
@@ -87,8 +87,8 @@ class Findings:
             .assign(activity=name, model_id=self.video.results[name].model_id)
             for name, spots in sorted(credited.items())
         )
-        tables["scores"] = tables["proposals"] = _rescaled(best, info.working_to_video)
-        tables["detections"] = _rescaled(self.latest_detections, info.working_to_video)
+        tables["scores"] = tables["proposals"] = rescaled(best, info.working_to_video)
+        tables["detections"] = rescaled(self.latest_detections, info.working_to_video)
 
         rules = {name: result.rules for name, result in self.video.results.items()}
         observed: dict[str, dict[str, list[Span]]] = {
@@ -134,6 +134,6 @@ def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.Da
     return rows.reindex(columns=kind._fields).astype(kind.__annotations__)
 
 
-def _rescaled(rows: pd.DataFrame, factors: ArrayLike) -> pd.DataFrame:
+def rescaled(rows: pd.DataFrame, factors: ArrayLike) -> pd.DataFrame:
     boxes = scaled(rows[BOX_COLUMNS].to_numpy(float), factors)
     return rows.assign(**dict(zip(BOX_COLUMNS, boxes.T, strict=True)))

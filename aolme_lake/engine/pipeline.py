@@ -23,7 +23,7 @@ from aolme_lake.lake.records import Result
 
 DEFAULT = "fast"
 ANALYSIS_VERSION = 1
-"""Raise this when a change to the code changes what a chunk gives, so that lakes redo their work."""
+"""Raise this when new code changes what a chunk gives, so that lakes redo their work."""
 SHIPPED_PIPELINES = Path(str(files("aolme_lake.pipelines")))
 SHIPPED_WEIGHTS = Path(str(files("aolme_lake.weights")))
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from aolme_lake.activity.seats import find_seats
 from aolme_lake.corpus.sessions import camera_and_part, first_camera, session_starts
-from aolme_lake.engine.findings import Findings
+from aolme_lake.engine.findings import Findings, rescaled
 from aolme_lake.engine.pipeline import digest
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.lake.inputs import load_regions
@@ -55,15 +55,11 @@ def _session_rows(root: Path, record: SessionRecord) -> dict[str, list[pd.DataFr
     names = [file.lab_name.facilitator for file in record.files() if file.lab_name]
     facilitators = {name.casefold() for name in names if name}
 
-    def roles(people: pd.Series) -> list[str | None]:
-        return [
-            None
-            if pd.isna(person)
-            else "facilitator"
-            if person.casefold() in facilitators
-            else "unknown"
-            for person in people
-        ]
+    def roles(people: pd.Series) -> pd.Series:
+        return people.map(
+            lambda person: "facilitator" if person.casefold() in facilitators else "unknown",
+            na_action="ignore",
+        )
 
     rows: dict[str, list[pd.DataFrame]] = {table: [] for table in TABLES}
     for video_id, found in findings.items():
@@ -103,8 +99,9 @@ def _regions(root: Path, findings: Mapping[str, Findings]) -> dict[str, pd.DataF
     """Each video's drawn regions. Those without share their camera's automatic seats."""
     regions, unmarked = {}, defaultdict(list)
     for video_id, found in findings.items():
-        if found.video.regions_key and (info := found.video.file.info):
-            drawn = load_regions(root, found.video.regions_key)
+        if (source := found.video.regions) and (info := found.video.file.info):
+            zoom = np.divide((info.width, info.height), source.frame_size)
+            drawn = rescaled(load_regions(root, source.key), zoom)
             regions[video_id] = drawn.assign(
                 end_s=drawn["end_s"].clip(upper=info.duration_s), source="file"
             )

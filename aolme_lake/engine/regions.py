@@ -9,6 +9,7 @@ from aolme_lake.engine.report import Report
 from aolme_lake.errors import InputError
 from aolme_lake.formats.video_roi import read_video_roi
 from aolme_lake.lake.inputs import keep_original, keep_regions
+from aolme_lake.lake.records import RegionSource
 
 
 def attach_regions(
@@ -51,14 +52,18 @@ def attach_regions(
                 f"{path}: it names {unmatched[0]!r}{more}, which the lake does not have."
             )
     for video_id, keys in offers.items():
-        if not keys:
-            continue
         video = catalogue[video_id]
+        if not (keys and (info := video.file.info)):
+            continue
         newest = max(keys, key=lambda path: path.stat().st_mtime_ns)
         if len(set(keys.values())) > 1:
             report.notes.append(
                 f"{video.file.path.name}: its region files differ. Using the newest, {newest}."
             )
-        video.regions_key, video.region_file = keys[newest], newest
-        video.region_file_modified_ns = newest.stat().st_mtime_ns
+        video.regions = RegionSource(
+            key=keys[newest],
+            frame_size=(info.width, info.height),
+            path=newest,
+            modified_ns=newest.stat().st_mtime_ns,
+        )
         catalogue.touched.add(catalogue.record_of(video_id).session)

@@ -75,10 +75,7 @@ def _state(
     ):
         return "stale", "The pipeline's settings have changed. A run will decode nothing."
     with suppress(OSError):
-        if (
-            video.region_file
-            and video.region_file.stat().st_mtime_ns != video.region_file_modified_ns
-        ):
+        if video.regions and video.regions.path.stat().st_mtime_ns != video.regions.modified_ns:
             return "stale", "Its region file has changed. A run will decode nothing."
     if damage := file.complaint() or damage_in(root, video):
         return "damaged", _sentence(damage)
@@ -88,7 +85,7 @@ def _state(
 def _remarks(record: SessionRecord, video: VideoRecord) -> Iterator[str]:
     if not video.file.path.exists():
         yield f"The file is no longer at {video.file.path}."
-    if video.file.info and not video.regions_key:
+    if video.file.info and not video.regions:
         yield "No regions, so seats are automatic."
     if camera_and_part(video.file)[0] != first_camera(record.files()):
         yield "A second camera, which feeds no episodes."

@@ -100,7 +100,7 @@ def _frames(cell: str, column: str, least: int) -> float:
     whole = re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", cell)
     if not whole or int(whole[1]) < least:
         raise ValueError(
-            f"`{column}` is {cell!r}. Write a whole number of frames, {least} or more, in plain digits"
+            f"`{column}` is {cell!r}. Write the frames in plain digits, {least} or more"
         )
     return int(whole[1])
 

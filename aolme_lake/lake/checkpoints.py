@@ -44,7 +44,7 @@ class Checkpoints:
         found: dict[int, Path] = {}
         for path in sorted(self._folder.glob("*.parquet")):
             first, end, *modified_ns = map(int, path.stem.split("-"))
-            # The fingerprint may miss a repair, so a damaged span is retried if the file was touched.
+            # The fingerprint may miss a repair, so damage is retried if the file was touched.
             if modified_ns in ([], [self.video.modified_ns]):
                 found |= dict.fromkeys(range(first, end), path)
         return found

@@ -19,12 +19,18 @@ class Result(BaseModel):
     rules: EpisodeRules
 
 
+class RegionSource(BaseModel):
+    key: str
+    frame_size: tuple[int, int]
+    """The width and height that the stored boxes are in. Another copy may be read later."""
+    path: Path
+    modified_ns: int
+
+
 class VideoRecord(BaseModel):
     file: VideoFile
     copies: list[VideoFile] = []
-    regions_key: str | None = None
-    region_file: Path | None = None
-    region_file_modified_ns: int = 0
+    regions: RegionSource | None = None
     results: dict[str, Result] = {}
     pipeline: str | None = None
     """The name or path of the pipeline last run on it."""
@@ -53,7 +59,7 @@ def load_records(root: Path) -> dict[Session, SessionRecord]:
             record = SessionRecord.model_validate_json(path.read_bytes())
         except ValidationError:
             raise AolmeError(
-                f"{path} is damaged. Restore it, or remove it and run on that session's videos again."
+                f"{path} is damaged. Restore it, or remove it and run on its videos again."
             ) from None
         records[record.session] = record
     return records

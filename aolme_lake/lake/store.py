@@ -14,10 +14,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from aolme_lake.corpus.discover import LAKE_MARKER
 from aolme_lake.errors import AolmeError
 
 FORMAT_VERSION = 1
-MARKER = "lake.json"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -39,13 +39,16 @@ class Store:
     @classmethod
     def open(cls, root: Path) -> "Store":
         try:
-            version = json.loads((root / MARKER).read_bytes())["format_version"]
+            version = json.loads((root / LAKE_MARKER).read_bytes())["format_version"]
         except (FileNotFoundError, NotADirectoryError):
             raise AolmeError(
-                f"There is no lake at {root}. Make one with `aolme run FOLDER`, or name yours with --lake."
+                f"There is no lake at {root}. Make one with `aolme run FOLDER`, "
+                "or name yours with --lake."
             ) from None
         except (ValueError, KeyError):
-            raise AolmeError(f"{root / MARKER} is damaged. Restore it from a backup.") from None
+            raise AolmeError(
+                f"{root / LAKE_MARKER} is damaged. Restore it from a backup."
+            ) from None
         if version > FORMAT_VERSION:
             raise AolmeError(
                 f"The lake at {root} is of a newer format. Upgrade aolme-lake to open it."
@@ -57,15 +60,18 @@ class Store:
     @classmethod
     def create(cls, root: Path) -> "Store":
         """Open the lake, making it first if need be."""
-        if not (root / MARKER).exists():
+        if not (root / LAKE_MARKER).exists():
             if root.is_file() or any(not path.name.startswith(".") for path in root.glob("*")):
                 raise AolmeError(
-                    f"{root} holds other files and is not a lake. Name a new or empty folder with --lake."
+                    f"{root} holds other files and is not a lake. "
+                    "Name a new or empty folder with --lake."
                 )
             root.mkdir(parents=True, exist_ok=True)
             # File names carry real names, so other users of the machine are kept out.
             root.chmod(root.stat().st_mode & ~0o007)
-            write_atomically(root / MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode())
+            write_atomically(
+                root / LAKE_MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode()
+            )
         return cls.open(root)
 
     @contextmanager

@@ -13,21 +13,17 @@ import typer
 from aolme_lake.training.classifier_net import LooksAndMotionNet
 from aolme_lake.training.clips import FOLDS, deal_folds, read_clips
 from aolme_lake.training.detector_net import DetectorNet
-from aolme_lake.training.grips import gather_hands
+from aolme_lake.training.grips import draw_crop, gather_hands
 from aolme_lake.training.pictures import Picture, draw_pictures, load_photographs
 from aolme_lake.training.rehearsals import rehearse_clip, rehearse_drawn
-from aolme_lake.training.train_classifier import (
-    describe_looks,
-    describe_motion,
-    fit_looks,
-    fit_motion,
-)
 from aolme_lake.training.train_detector import (
     FIRST_ROUND,
     SECOND_ROUND,
     train_round,
     with_found_hands,
 )
+from aolme_lake.training.train_looks import fit_looks, teacher_features, train_backbone
+from aolme_lake.training.train_motion import describe_motion, fit_motion
 
 DETECTOR, CLASSIFIER = "detector.onnx", "looks-and-motion.onnx"
 
@@ -37,7 +33,9 @@ class Effort:
     first_round_steps: int = 3600
     second_round_steps: int = 9000
     drawn_lessons: int = 200
-    looks_crops: int = 16000
+    taught_crops: int = 36000
+    backbone_steps: int = 3600
+    looks_head_crops: int = 12000
     rehearsals_per_clip: int = 72
 
 
@@ -53,16 +51,26 @@ def train_detector(data: Path, work: Path, effort: Effort) -> list[Picture]:
     return pictures
 
 
-def train_classifier(data: Path, work: Path, pictures: list[Picture], effort: Effort) -> None:
-    """Also writes `without-fold-N.onnx`, the same model without one fold's subjects."""
+def train_looks(
+    data: Path, work: Path, pictures: list[Picture], effort: Effort
+) -> LooksAndMotionNet:
+    pools = gather_hands(data / "images", pictures)
+    crops = [draw_crop(pools, np.random.default_rng(seed)) for seed in range(effort.taught_crops)]
+    targets = teacher_features(crops, work / "teacher-features.npy")
     torch.manual_seed(0)
     network = LooksAndMotionNet(pretrained=True)
+    mimic = train_backbone(network, crops, targets, effort.backbone_steps, work / "backbone.pt")
+    fit_looks(network, mimic, crops[: effort.looks_head_crops])
+    return network
+
+
+def train_motion(
+    network: LooksAndMotionNet, data: Path, work: Path, pictures: list[Picture], effort: Effort
+) -> None:
+    """Also writes `without-fold-N.onnx`, the same model without one fold's subjects."""
     neighbours = [
         picture for picture in pictures if picture.kind in ("computer", "writing", "other")
     ]
-    pools = gather_hands(data / "images", pictures)
-    fit_looks(network.looks, *describe_looks(network, pools, neighbours, effort.looks_crops))
-
     clips, rng = read_clips(data / "video"), np.random.default_rng(0)
     rehearsals = chain(
         # The clips that fit no seat are blurred close-ups and the like, and count for half.
@@ -87,6 +95,12 @@ def train_classifier(data: Path, work: Path, pictures: list[Picture], effort: Ef
     network.export(work / CLASSIFIER)
 
 
+def train_all(data: Path, work: Path, effort: Effort) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    pictures = train_detector(data, work, effort)
+    train_motion(train_looks(data, work, pictures, effort), data, work, pictures, effort)
+
+
 def main(
     data: Annotated[Path, typer.Argument(exists=True, help="Holds images/ and video/.")],
     work: Annotated[Path, typer.Argument(help="Gets checkpoints and the .onnx files.")],
@@ -94,8 +108,7 @@ def main(
     """Train the starter models. Given the same WORK again, it goes on where it stopped."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("aolme_lake").setLevel(logging.INFO)
-    work.mkdir(parents=True, exist_ok=True)
-    train_classifier(data, work, train_detector(data, work, Effort()), Effort())
+    train_all(data, work, Effort())
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ def cut_out(
     if shrink < 1:
         image = cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     border = rng.uniform(0, 220, 3).tolist()
-    return cv2.warpAffine(image, matrix / (shrink, shrink, 1), size, borderValue=border), matrix
+    from_shrunk = np.asarray(matrix / (shrink, shrink, 1), float)
+    return cv2.warpAffine(image, from_shrunk, size, borderValue=border), matrix
 
 
 def move_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:

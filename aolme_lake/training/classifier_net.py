@@ -36,10 +36,7 @@ class MotionHead(nn.Module):
 
 
 class LooksAndMotionNet(nn.Module):
-    """Takes RGB crops as bytes with their motion descriptors, and gives a score for each class.
-
-    The backbone keeps its ImageNet weights. Tuned on our few pictures, it does worse on new people.
-    """
+    """Takes RGB crops as bytes with their motion descriptors, and gives a score for each class."""
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
@@ -49,7 +46,7 @@ class LooksAndMotionNet(nn.Module):
         self.at_work = MotionHead(2)
 
     def features(self, crops: torch.Tensor) -> torch.Tensor:
-        """Of the whole crop for its setting, and of its middle, since a neighbour may be at the rim."""
+        """Of the whole crop, and of its middle alone, since a neighbour may be at the rim."""
         maps = self.backbone.forward_features(normalise(crops))
         return torch.cat([self.backbone.forward_head(maps), maps[:, :, 1:-1, 1:-1].mean((2, 3))], 1)
 

@@ -20,7 +20,15 @@ from aolme_lake.training.augment import cut_out, log_uniform, move_boxes, religh
 from aolme_lake.training.basics import read_picture
 from aolme_lake.training.pictures import FIRST_DRAWN_SEED, Picture
 from aolme_lake.training.staging import CLASSES, set_stage
-from aolme_lake.vision.boxes import BOX_COLUMNS, areas, centres, clipped, grown, intersections, pixel_slices
+from aolme_lake.vision.boxes import (
+    BOX_COLUMNS,
+    areas,
+    centres,
+    clipped,
+    grown,
+    intersections,
+    pixel_slices,
+)
 from aolme_lake.vision.spots import crop_round
 
 CLASS_OF_GRIP = {"keys": "typing", "pen": "writing"}
@@ -68,7 +76,9 @@ def gather_hands(folder: Path, pictures: Sequence[Picture]) -> dict[str, list[Ha
         for hand, box in zip(room.HANDS, objects.labelled("hand").boxes, strict=True):
             action = room.action_of(*hand, time_s)
             grip = {"typing": "keys", "writing": "pen"}.get(action, "nothing")
-            if action != "resting" or not (room.holds_pencil(*hand, time_s) or intersections(box[None], keyboard).any()):
+            if action != "resting" or not (
+                room.holds_pencil(*hand, time_s) or intersections(box[None], keyboard).any()
+            ):
                 pools[f"drawn {grip}"].append(Hand(image, box, grip))
     return pools
 
@@ -103,7 +113,9 @@ def draw_crop(pools: dict[str, list[Hand]], rng: np.random.Generator) -> Crop:
     on_seat = np.zeros_like(stage.backdrop)
     on_seat[pixel_slices(stage.seat)] = 255
     seat = cv2.boundingRect((crop_round(on_seat, box, CROP_PX)[..., 0] > 200).astype(np.uint8))
-    answer = UNKNOWN if hand.grip == "unknown" else CLASSES.index(CLASS_OF_GRIP.get(hand.grip, "other"))
+    answer = (
+        UNKNOWN if hand.grip == "unknown" else CLASSES.index(CLASS_OF_GRIP.get(hand.grip, "other"))
+    )
     return Crop(crop_round(stage.showing(view), box, CROP_PX), np.array(seat), answer)
 
 
@@ -114,7 +126,12 @@ def worsen(crop: Crop, neighbour: Crop, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.6:
         image[:] = neighbour.image
         gap = log_uniform(rng, 1, 25)
-        cv2.rectangle(image, (crop.seat + np.array([-1, -1, 2, 2]) * gap).astype(int).tolist(), rng.uniform(80, 200, 3).tolist(), cv2.FILLED)
+        cv2.rectangle(
+            image,
+            (crop.seat + np.array([-1, -1, 2, 2]) * gap).astype(int).tolist(),
+            rng.uniform(80, 200, 3).tolist(),
+            cv2.FILLED,
+        )
     if own.size:
         image[seat] = relight(_backlit(own, rng) if rng.random() < 0.1 else own, rng)
     return image[:, :: rng.choice([-1, 1])]

@@ -33,7 +33,7 @@ class Picture:
 def load_photographs(folder: Path, work: Path) -> list[Picture]:
     """Hand pictures and action stills, with keyboards and people added by the teacher."""
     hands: dict[str, list[tuple[str, list[float], float]]] = defaultdict(list)
-    kinds = {}
+    kinds: dict[str, str] = {}
     for name in HAND_SETS:
         coco = json.loads((folder / name / "train.json").read_text())
         files = {image["id"]: f"{name}/{image['file_name']}" for image in coco["images"]}

@@ -54,16 +54,18 @@ def rehearse_clip(
         action, facing = RESTING if index % 3 == 2 else clip["label"], rng.choice([-1, 1])
         views = [
             cv2.resize(
-                _frame_at(frames, place)[shown], stage.seat_size, interpolation=cv2.INTER_AREA
+                frames[int(place) % len(frames)][shown],
+                stage.seat_size,
+                interpolation=cv2.INTER_AREA,
             )[:, ::facing]
             for place in _places(action, len(frames), rng)
         ]
         greys = [cv2.cvtColor(stage.showing(view), cv2.COLOR_RGB2GRAY) for view in views]
         middle = np.ascontiguousarray(views[FRAMES_PER_S])
         picture = stage.showing(relight(middle, rng) if rng.random() < 0.5 else middle)
-        shake = 0.6 if action == RESTING else 0.2
+        unrest = 0.8 if action == RESTING else 0.15
         yield Rehearsal(
-            clip["subject"], picture, _disturb(greys, shake, rng), [(stage.seat, action)]
+            clip["subject"], picture, _disturb(greys, unrest, rng), [(stage.seat, action)]
         )
 
 
@@ -104,36 +106,31 @@ def _load(folder: Path, clip: Clip) -> list[np.ndarray]:
 def _places(action: str, length: int, rng: np.random.Generator) -> np.ndarray:
     """Where in the clip each frame of the window comes from."""
     steps = np.full(WINDOW_S * FRAMES_PER_S, CLIP_FPS / FRAMES_PER_S * log_uniform(rng, 0.7, 1.5))
-    playing = len(steps) if rng.random() < 0.75 else rng.integers(9, len(steps))
+    playing = len(steps) if rng.random() < 0.75 else int(rng.integers(9, len(steps)))
     if action == RESTING:
         kind = rng.integers(3)
-        playing = (0, rng.integers(1, 5), len(steps))[kind]
+        playing = (0, int(rng.integers(1, 5)), len(steps))[kind]
         steps *= log_uniform(rng, 0.01, 0.05) if kind == 2 else 1
     steps[playing:] = 0
     shift = rng.integers(len(steps)) if action == RESTING else rng.choice([0, len(steps) - playing])
     return rng.integers(length) + np.cumsum(np.roll(steps, shift))
 
 
-def _frame_at(frames: list[np.ndarray], place: float) -> np.ndarray:
-    return frames[int(place) % len(frames)]
-
-
-def _disturb(
-    greys: list[np.ndarray], shake_chance: float, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Sensor noise always. Sometimes a shaking or drifting camera, flicker and compression."""
-    offsets = np.zeros((len(greys), 2))
-    if rng.random() < shake_chance:
-        offsets += rng.normal(0, log_uniform(rng, 0.15, 1.2), offsets.shape)
-        offsets += np.outer(np.arange(len(greys)) - FRAMES_PER_S, rng.normal(0, 0.4, 2))
-    flicker = rng.uniform(0, 0.035) if rng.random() < shake_chance else 0
-    quality = int(rng.integers(40, 90)) if rng.random() < 0.5 else 0
+def _disturb(greys: list[np.ndarray], chance: float, rng: np.random.Generator) -> list[np.ndarray]:
+    """Sensor noise always. By `chance` a moving camera or flicker, and often compression."""
     height, width = greys[0].shape
+    shake = log_uniform(rng, 0.15, 1.2) if rng.random() < chance / 2 else 0
+    # Per frame: pixels across, pixels down, degrees and zoom.
+    drift = rng.normal(0, (1.2, 0.6, 0.25, 0.003)) * rng.random() * (rng.random() < chance * 0.7)
+    flicker = rng.uniform(0, 0.035) if rng.random() < chance / 2 else 0
+    quality = int(rng.integers(40, 90)) if rng.random() < 0.5 else 0
     noise = rng.standard_normal((height + 64, width), np.float32) * np.float32(rng.uniform(0.5, 4))
     disturbed = []
-    for grey, offset in zip(greys, offsets, strict=True):
-        if offset.any():
-            matrix = np.column_stack([np.eye(2), offset])
+    for step, grey in enumerate(greys):
+        if shake or drift.any():
+            *offset, degrees, zoom = drift * (step - FRAMES_PER_S)
+            matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1 + zoom)
+            matrix[:, 2] += rng.normal(offset, shake)
             grey = cv2.warpAffine(grey, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
         # Video keeps its brightness between levels 16 and 235.
         gain = 219 / 255 * (1 + rng.normal(0, flicker))

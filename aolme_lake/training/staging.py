@@ -41,7 +41,7 @@ def set_stage(neighbours: Sequence[Picture], seat_width: float, rng: np.random.G
         corner = seat[:2] + (size + log_uniform(rng, 2, 90)) * step
         place = backdrop[pixel_slices(np.concatenate([corner, size]))]
         if neighbours and place.size and rng.random() < 0.65:
-            image = neighbours[rng.integers(len(neighbours))].image
+            image = neighbours[int(rng.integers(len(neighbours)))].image
             extent = np.array(image.shape[1::-1])
             zoom = (size / extent).max() * rng.uniform(1, 2)
             place[:] = cut_out(image, extent * (0.5, 0.6), zoom, place.shape[1::-1], rng)[0]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import torch
@@ -35,7 +36,7 @@ def label_pictures(root: Path, names: Sequence[str], cache: Path) -> dict[str, l
 
 
 @torch.inference_mode()
-def _detect(teacher: torch.nn.Module, path: Path) -> list[TeacherBox]:
+def _detect(teacher: Any, path: Path) -> list[TeacherBox]:
     image = read_picture(path)
     height, width = image.shape[:2]
     zoom = SHORT_SIDE_PX / min(height, width)
@@ -45,7 +46,7 @@ def _detect(teacher: torch.nn.Module, path: Path) -> list[TeacherBox]:
     confidences, classes = found.logits[0].float().softmax(-1)[:, :-1].max(-1)
     boxes = found.pred_boxes[0].float() * torch.tensor([width, height, width, height])
     boxes[:, :2] -= boxes[:, 2:] / 2
-    names = teacher.config.id2label  # type: ignore[union-attr]
+    names = teacher.config.id2label
     return [
         (names[label], confidence, *box)
         for label, confidence, box in zip(

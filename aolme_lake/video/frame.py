@@ -26,7 +26,7 @@ class Converter:
 
     def grey(self, frame: av.VideoFrame) -> np.ndarray:
         plane = frame.planes[0]
-        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+        luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
         return self._upright(luma[: frame.height, : frame.width])
 
     def rgb(self, frame: av.VideoFrame) -> np.ndarray:

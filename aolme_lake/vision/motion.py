@@ -100,7 +100,7 @@ def find_stirs(greys: Sequence[np.ndarray]) -> np.ndarray:
     """Boxes round the places that keep moving: hands at work, even where no hand is recognised."""
     small = [cv2.resize(cv2.resize(g, None, fx=0.5, fy=0.5), None, fx=0.5, fy=0.5) for g in greys]
     steps = [cv2.absdiff(a, b) > MAP_LEVEL for a, b in pairwise(small)]
-    sustained = (np.sum(steps, 0, np.uint8) >= max(len(steps) / 3, 2)).astype(np.uint8)
+    sustained = np.asarray(np.sum(steps, 0, np.uint8) >= max(len(steps) / 3, 2), np.uint8)
     joined = cv2.morphologyEx(sustained, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8))
     _, _, regions, _ = cv2.connectedComponentsWithStats(joined)
     large = regions[1:, cv2.CC_STAT_AREA] * MAP_CELL_PX**2 >= LEAST_STIR_AREA_PX

@@ -1,6 +1,6 @@
-"""Fitting the default classifier's heads: looks from still pictures, motion from clips.
+"""Fitting the default classifier's motion heads, on rehearsals of the clips.
 
-The clips have so few subjects that a head which saw their looks would learn their desks.
+They see no pixels. The clips have so few subjects that a head which did would learn their desks.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,7 @@ import pandas as pd
 import torch
 from torch.nn import functional
 
-from aolme_lake.activity.looks_and_motion import CROP_PX
-from aolme_lake.training.basics import fast_precision
 from aolme_lake.training.classifier_net import LooksAndMotionNet, MotionHead
-from aolme_lake.training.grips import Hand, draw_crop
-from aolme_lake.training.pictures import Picture
 from aolme_lake.training.rehearsals import RESTING, Rehearsal
 from aolme_lake.training.staging import CLASSES
 from aolme_lake.vision.boxes import as_boxes, share_inside
@@ -23,52 +19,8 @@ from aolme_lake.vision.detector import CentrePointDetector
 from aolme_lake.vision.motion import find_stirs, measure_motion
 from aolme_lake.vision.spots import propose_spots
 
-BATCH = 16
-LOOKS_PENALTY = 0.24
-"""Strong, because the stills are portraits and the hands to be scored are not."""
 DRAWN_WEIGHT = 0.3
 DETECTOR_ZOOM = 352 / 480
-
-
-def describe_looks(
-    network: LooksAndMotionNet,
-    pools: dict[str, list[Hand]],
-    neighbours: Sequence[Picture],
-    count: int,
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The backbone's features of about `count` random crops, and their classes."""
-    rng = np.random.default_rng(0)
-    network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    features, classes = [], []
-    for _ in range(count // BATCH):
-        crops, own = zip(
-            *(draw_crop(pools, neighbours, CROP_PX, rng) for _ in range(BATCH)), strict=True
-        )
-        with torch.no_grad(), fast_precision():
-            features.append(network.features(torch.from_numpy(np.stack(crops))).float())
-        classes += own
-    return torch.cat(features), torch.tensor(classes)
-
-
-def fit_looks(head: torch.nn.Linear, features: torch.Tensor, classes: torch.Tensor) -> None:
-    """Logistic regression on standardised features, with the standardising folded into the head."""
-    centre, spread = features.mean(0), features.std(0) + features.std(0).mean() / 2
-    standard, balance = (features - centre) / spread, 1 / torch.bincount(classes)
-    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=80, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
-        value = (
-            functional.cross_entropy(head(standard), classes, balance)
-            + LOOKS_PENALTY * head.weight.square().sum()
-        )
-        value.backward()
-        return value
-
-    optimiser.step(loss)
-    with torch.no_grad():
-        head.weight /= spread
-        head.bias -= head.weight @ centre
 
 
 def describe_motion(rehearsals: Iterable[Rehearsal], detector_weights: Path) -> pd.DataFrame:
@@ -102,7 +54,7 @@ def fit_motion(network: LooksAndMotionNet, spots: pd.DataFrame) -> None:
 def _fit_head(
     head: MotionHead, spots: pd.DataFrame, answers: Sequence[int], blur: float, decay: float
 ) -> None:
-    """`blur` is noise on the descriptors, in standard deviations. It keeps the head from subjects."""
+    """`blur` is noise on the descriptors, in standard deviations, against learning subjects."""
     descriptors, classes = (
         torch.tensor(np.stack(spots["descriptors"].tolist())),
         torch.tensor(answers).long(),
