@@ -37,6 +37,7 @@ def read(tmp_path, text, on=None):
     [
         CLEAN,
         CLEAN.replace(",", ";"),
+        CLEAN.replace("\n", ",checked\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -69,7 +70,12 @@ def read_video_roi(path: Path) -> list[DrawnRegions]:
     header, rows = read_sheet(path, REQUIRED)
     keys = [column_key(name) for name in header]
     name_at, first_at, length_at = (keys.index(column_key(name)) for name in REQUIRED)
-    people = {at: header[at] for at, key in enumerate(keys) if not _NOT_A_PERSON.fullmatch(key)}
+    people = {
+        at: header[at]
+        for at, key in enumerate(keys)
+        if not _NOT_A_PERSON.fullmatch(key)
+        and not _is_remarks(cells[at] for _, cells in rows if at < len(cells))
+    }
     if not people or not rows:
         raise InputError(
             f"{path}: it has no regions. Give it a column per person and a row per second."
@@ -93,6 +99,12 @@ def read_video_roi(path: Path) -> list[DrawnRegions]:
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}.") from None
     return list(videos.values())
+
+
+def _is_remarks(column: Iterable[str]) -> bool:
+    """A column that has words but not one digit. An empty one is someone never in view."""
+    text = "".join(cell for cell in column if cell.casefold() not in _ABSENT)
+    return bool(text) and not re.search(r"\d", text)
 
 
 def _frames(cell: str, column: str, least: int) -> float:

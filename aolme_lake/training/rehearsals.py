@@ -130,7 +130,7 @@ def _disturb(greys: list[np.ndarray], chance: float, rng: np.random.Generator) -
         if shake or drift.any():
             *offset, degrees, zoom = drift * (step - FRAMES_PER_S)
             matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1 + zoom)
-            matrix[:, 2] += rng.normal(offset, shake)
+            matrix[:, 2] = matrix[:, 2] + rng.normal(offset, shake)
             grey = cv2.warpAffine(grey, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
         # Video keeps its brightness between levels 16 and 235.
         gain = 219 / 255 * (1 + rng.normal(0, flicker))

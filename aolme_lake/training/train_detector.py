@@ -15,8 +15,9 @@ import torch
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from aolme_lake.training.basics import fast_precision, fit
+from aolme_lake.training.basics import fast_precision
 from aolme_lake.training.detector_net import DetectorNet
+from aolme_lake.training.loop import fit
 from aolme_lake.training.mosaics import make_mosaic
 from aolme_lake.training.pictures import Picture
 from aolme_lake.vision.boxes import Detections, iou, scaled

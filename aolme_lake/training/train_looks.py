@@ -15,9 +15,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from aolme_lake.training.basics import fast_precision, fit, normalise
+from aolme_lake.training.basics import fast_precision, normalise
 from aolme_lake.training.classifier_net import LOOKS_FEATURES, LooksAndMotionNet
 from aolme_lake.training.grips import UNKNOWN, Crop, worsen
+from aolme_lake.training.loop import fit
 from aolme_lake.training.staging import CLASSES
 
 TEACHER = "facebook/dinov2-small"
