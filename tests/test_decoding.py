@@ -54,7 +54,7 @@ def test_each_moment_gets_its_own_frame_however_the_video_is_cut(name, tmp_path)
     assert info.duration_s == pytest.approx(
         times[-1] + 1 / fps, abs=0.3 if "times" in settings else 0.045
     )
-    assert info.claimed_s is None
+    assert not info.is_cut_off
 
 
 def test_frames_hidden_by_an_edit_list_are_not_counted(tmp_path):
@@ -107,6 +107,12 @@ def test_a_cut_off_file_is_measured_by_what_it_holds(name, tmp_path):
     assert info.claimed_s == pytest.approx(30, abs=0.1)
     assert 5 < info.duration_s < 24
     assert numbers(path, 0, 30)[-1][0] == pytest.approx(info.duration_s, abs=0.5)
+
+
+def test_a_camcorder_file_that_ends_inside_a_packet_is_cut_off(tmp_path):
+    path = write_video(tmp_path / "00000.MTS", 10)
+    path.write_bytes(path.read_bytes()[: 1 << 15])
+    assert (probe(path).is_cut_off, probe(path).claimed_s) == (True, None)
 
 
 def test_damage_inside_a_file_costs_only_its_own_span(tmp_path):

@@ -121,9 +121,10 @@ def ask(
     answer = results.ask(
         question, cohort=cohort, level=level, school=school, group_id=group_id, date=date
     )
-    print_table(
-        answer.dropna(axis=1, how="all") if form is Format.TABLE and len(answer) else answer, form
-    )
+    if form is Format.TABLE:
+        unknown = [key for key in answer.loc[:, "cohort":] if answer[key].isna().all()]
+        answer = answer.drop(columns=unknown)
+    print_table(answer, form)
     if answer.empty:
         say("Nobody has been observed in these sessions. `aolme status` shows what is analysed.")
     else:

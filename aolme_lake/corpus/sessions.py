@@ -44,7 +44,7 @@ def session_starts(files: Iterable[VideoFile]) -> dict[tuple[int, int], float]:
         part, start_s = 1, 0.0
         while file := by_place.get((camera, part)):
             starts[camera, part] = round(start_s, 3)
-            if not file.info or file.info.claimed_s:
+            if not file.info or file.info.is_cut_off:
                 break
             part, start_s = part + 1, start_s + file.info.duration_s
     return starts

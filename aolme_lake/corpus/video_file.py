@@ -41,9 +41,10 @@ class VideoFile(BaseModel):
         """What is wrong with the file, and the remedy."""
         if self.info is None:
             return f"{self.problem}. Copy it again from the original, or remove it."
-        if self.info.claimed_s:
+        if self.info.is_cut_off:
+            of_whole = f" of {self.info.claimed_s:.0f} s" if self.info.claimed_s else ""
             return (
-                f"it is cut off after {self.info.duration_s:.0f} s of {self.info.claimed_s:.0f} s. "
+                f"it is cut off after {self.info.duration_s:.0f} s{of_whole}. "
                 "The readable part is kept. Copy it again from the original."
             )
         return None

@@ -119,14 +119,17 @@ class Findings:
         for name in activities:
             saved = self.saved.get(name, NOTHING_SAVED)
             seen = subtract(intersect(whole, saved.done), saved.unreadable)
-            cut_off = [(info.duration_s, info.claimed_s)] if info.claimed_s else []
             states[name, None, "not_analysed"] = subtract(whole, saved.done)
-            states[name, None, "unreadable"] = saved.unreadable + cut_off
+            states[name, None, "unreadable"] = saved.unreadable
             states[name, None, "not_in_view"] = [] if in_view else seen
             for person, spans in in_view.items():
                 states[name, person, "observed"] = intersect(seen, spans)
                 states[name, person, "not_in_view"] = subtract(seen, spans)
-        return [(*key, *span) for key, spans in states.items() for span in spans]
+        lost = [(name, None, "unreadable", info.duration_s, info.claimed_s) for name in activities]
+        return [
+            *((*key, *span) for key, spans in states.items() for span in spans),
+            *(lost if info.is_cut_off else []),
+        ]
 
 
 def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.DataFrame:

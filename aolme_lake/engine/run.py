@@ -158,5 +158,5 @@ class Job:
             self.report.problems.append(
                 f"{video.file.path}: {failure}. Run again to retry what is left."
             )
-        elif damage := damage_in(self.store.root, video):
+        elif not video.file.complaint() and (damage := damage_in(self.store.root, video)):
             self.report.problems.append(f"{video.file.path}: {damage}")

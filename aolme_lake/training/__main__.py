@@ -34,8 +34,8 @@ class Effort:
     second_round_steps: int = 9000
     drawn_lessons: int = 200
     taught_crops: int = 36000
-    backbone_steps: int = 3600
-    looks_head_crops: int = 12000
+    backbone_steps: int = 1000
+    looks_head_crops: int = 8000
     rehearsals_per_clip: int = 72
 
 
@@ -60,7 +60,7 @@ def train_looks(
     torch.manual_seed(0)
     network = LooksAndMotionNet(pretrained=True)
     mimic = train_backbone(network, crops, targets, effort.backbone_steps, work / "backbone.pt")
-    fit_looks(network, mimic, crops[: effort.looks_head_crops])
+    fit_looks(network, mimic, crops[: effort.looks_head_crops], targets)
     return network
 
 

@@ -14,7 +14,9 @@ from aolme_lake.training.staging import CLASSES
 from aolme_lake.vision.motion import DESCRIPTORS
 
 LOOKS_FEATURES = 1280 + 960
-HIDDEN = 32
+HIDDEN = 96
+SHARED_STAGES = 2
+TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.75, 0.25, 0.7
 
 
 class MotionHead(nn.Module):
@@ -36,23 +38,40 @@ class MotionHead(nn.Module):
 
 
 class LooksAndMotionNet(nn.Module):
-    """Takes RGB crops as bytes with their motion descriptors, and gives a score for each class."""
+    """Takes RGB crops as bytes with their motion descriptors, and gives a score for each class.
+
+    Two backbones share their first stages. The tuned one knows hands and pens. The other keeps
+    ImageNet's weights, and with them the many keyboards and gadgets that our pictures lack.
+    """
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(BACKBONE, pretrained=pretrained, num_classes=0)
-        self.looks = nn.Linear(LOOKS_FEATURES, len(CLASSES))
+        self.tuned: Any = timm.create_model(BACKBONE, pretrained=pretrained, num_classes=0)
+        self.general: Any = timm.create_model(BACKBONE, pretrained=pretrained, num_classes=0)
+        del self.general.conv_stem, self.general.bn1, self.general.blocks[:SHARED_STAGES]
+        self.tuned_looks = nn.Linear(LOOKS_FEATURES, len(CLASSES))
+        self.general_looks = nn.Linear(LOOKS_FEATURES, len(CLASSES))
         self.manner = MotionHead(len(CLASSES))
         self.at_work = MotionHead(2)
 
-    def features(self, crops: torch.Tensor) -> torch.Tensor:
-        """Of the whole crop, and of its middle alone, since a neighbour may be at the rim."""
-        maps = self.backbone.forward_features(normalise(crops))
-        return torch.cat([self.backbone.forward_head(maps), maps[:, :, 1:-1, 1:-1].mean((2, 3))], 1)
+    def shared_maps(self, crops: torch.Tensor) -> torch.Tensor:
+        stem = self.tuned.bn1(self.tuned.conv_stem(normalise(crops)))
+        return self.tuned.blocks[:SHARED_STAGES](stem)
+
+    def tuned_features(self, shared: torch.Tensor) -> torch.Tensor:
+        return _pooled(self.tuned, self.tuned.blocks[SHARED_STAGES:](shared))
+
+    def general_features(self, shared: torch.Tensor) -> torch.Tensor:
+        return _pooled(self.general, self.general.blocks(shared))
 
     def forward(self, crops: torch.Tensor, descriptors: torch.Tensor) -> torch.Tensor:
-        classes = (self.looks(self.features(crops)) + self.manner(descriptors)).softmax(1)
-        return classes * self.at_work(descriptors).softmax(1)[:, 1:]
+        shared = self.shared_maps(crops)
+        logits = (
+            TUNED_SAY * self.tuned_looks(self.tuned_features(shared))
+            + GENERAL_SAY * self.general_looks(self.general_features(shared))
+            + MANNER_SAY * self.manner(descriptors)
+        )
+        return logits.softmax(1) * self.at_work(descriptors).softmax(1)[:, 1:]
 
     def export(self, path: Path) -> None:
         examples = (
@@ -60,3 +79,8 @@ class LooksAndMotionNet(nn.Module):
             torch.zeros(2, DESCRIPTORS),
         )
         export_onnx(self, examples, ((0,), (0,)), path, {"classes": ",".join(CLASSES)}, halve=True)
+
+
+def _pooled(backbone: Any, maps: torch.Tensor) -> torch.Tensor:
+    """Of the whole crop, and of its middle alone, since a neighbour may be at the rim."""
+    return torch.cat([backbone.forward_head(maps), maps[:, :, 1:-1, 1:-1].mean((2, 3))], 1)

@@ -2,6 +2,7 @@
 
 A few hundred labelled hands are soon learnt by heart. So the main task is to reproduce DINOv2's
 features of each crop, from a worse view than DINOv2 had, and the labels are only a side task.
+Training is kept short, since a long one forgets ImageNet and does worse on new people.
 No clip is seen here, so the clips' subjects stay new to the backbone.
 """
 
@@ -12,11 +13,12 @@ from typing import cast
 import cv2
 import numpy as np
 import torch
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 from torch.nn import functional
 
 from aolme_lake.training.basics import fast_precision, normalise
-from aolme_lake.training.classifier_net import LOOKS_FEATURES, LooksAndMotionNet
+from aolme_lake.training.classifier_net import LOOKS_FEATURES, SHARED_STAGES, LooksAndMotionNet
 from aolme_lake.training.grips import UNKNOWN, Crop, worsen
 from aolme_lake.training.loop import fit
 from aolme_lake.training.staging import CLASSES
@@ -25,12 +27,14 @@ TEACHER = "facebook/dinov2-small"
 TEACHER_PATCHES, PATCH_PX = 10, 14
 BATCH = 32
 LABEL_WEIGHT = 0.05
-LOOKS_PENALTY = 0.07
+TEACHER_PENALTY, TUNED_PENALTY, GENERAL_PENALTY = 0.007, 0.035, 0.23
 """Strong, because the stills are portraits and the hands to be scored are not."""
+TYPING_BIAS = 0.33
+"""Added to the tuned head's logit: without it, it misses far more typing than it invents."""
 
 
 def teacher_features(crops: Sequence[Crop], cache: Path) -> torch.Tensor:
-    """For each crop, DINOv2's summary of the whole and the mean of its middle patches."""
+    """For each crop, DINOv2's summary of the whole and mean of its middle patches, standardised."""
     if not cache.exists():
         from transformers import AutoModel
 
@@ -47,7 +51,8 @@ def teacher_features(crops: Sequence[Crop], cache: Path) -> torch.Tensor:
                 torch.cat([tokens[:, 0], patches[:, 2:-2, 2:-2].mean((1, 2))], 1).float()
             )
         np.save(cache, torch.cat(features).numpy())
-    return torch.from_numpy(np.load(cache))
+    stored = torch.from_numpy(np.load(cache))
+    return (stored - stored.mean(0)) / stored.std(0)
 
 
 def train_backbone(
@@ -57,12 +62,10 @@ def train_backbone(
     steps: int,
     checkpoint: Path,
 ) -> nn.Linear:
-    """Returns the layer that turns the backbone's features into the teacher's, standardised."""
-    targets = (targets - targets.mean(0)) / targets.std(0)
+    """Returns the layer that turns the backbone's features into the teacher's."""
     heads = nn.ModuleList(
         nn.Linear(LOOKS_FEATURES, size) for size in (targets.shape[1], len(CLASSES))
     )
-    blocks = network.backbone.blocks
 
     def loss_at(step: int) -> torch.Tensor:
         rng = np.random.default_rng(step)
@@ -74,44 +77,57 @@ def train_backbone(
             ]
         )
         with fast_precision():
-            features = network.features(torch.from_numpy(images))
+            features = network.tuned_features(network.shared_maps(torch.from_numpy(images)))
             mimicked, logits = (head(features).float() for head in heads)
         answers = torch.tensor([crops[index].answer for index in chosen])
         wrong = functional.cross_entropy(logits, answers, ignore_index=UNKNOWN, label_smoothing=0.1)
         return functional.mse_loss(mimicked, targets[chosen]) + LABEL_WEIGHT * wrong
 
-    rates = {blocks[2:]: 4e-4, network.backbone.conv_head: 4e-4, heads: 6e-4}
-    fit(nn.ModuleList([network.backbone, heads]), loss_at, steps, rates, checkpoint)
+    rates = {network.tuned.blocks[SHARED_STAGES:]: 4e-4, network.tuned.conv_head: 4e-4, heads: 6e-4}
+    fit(nn.ModuleList([network.tuned, heads]), loss_at, steps, rates, checkpoint)
     return cast(nn.Linear, heads[0])
 
 
-def fit_looks(network: LooksAndMotionNet, mimic: nn.Linear, crops: Sequence[Crop]) -> None:
-    """Logistic regression on the mimicked features. Both layers fold into the `looks` head."""
+def fit_looks(
+    network: LooksAndMotionNet, mimic: nn.Linear, crops: Sequence[Crop], targets: torch.Tensor
+) -> None:
+    """The tuned backbone's head is the mean of two, folded with `mimic`.
+
+    One is fitted on the teacher's features and one on the mimicked ones. They err in other places.
+    """
     labelled = [crop for crop in crops if crop.answer != UNKNOWN]
-    rng, batches = np.random.default_rng(0), []
+    rng, tuned, general = np.random.default_rng(0), [], []
+    network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     for first in range(0, len(labelled), BATCH):
         images = [
             worsen(crop, crops[int(rng.integers(len(crops)))], rng)
             for crop in labelled[first : first + BATCH]
         ]
         with torch.no_grad(), fast_precision():
-            batches.append(network.features(torch.from_numpy(np.stack(images))).float())
-    features = mimic(torch.cat(batches)).detach()
+            shared = network.shared_maps(torch.from_numpy(np.stack(images)))
+            tuned.append(network.tuned_features(shared).float())
+            general.append(network.general_features(shared).float())
     answers = torch.tensor([crop.answer for crop in labelled])
-    centre, spread = features.mean(0), features.std(0) + features.std(0).mean() / 2
-    standard, balance = (features - centre) / spread, 1 / torch.bincount(answers)
-    head = nn.Linear(features.shape[1], len(CLASSES))
-    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=80, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
-        value = functional.cross_entropy(head(standard), answers, balance)
-        value = value + LOOKS_PENALTY * head.weight.square().sum()
-        value.backward()
-        return value
-
-    optimiser.step(loss)
-    weight = head.weight / spread
-    network.looks.load_state_dict(
-        {"weight": weight @ mimic.weight, "bias": weight @ (mimic.bias - centre) + head.bias}
+    weight, bias = _regress(torch.cat(general), answers, GENERAL_PENALTY)
+    network.general_looks.load_state_dict({"weight": weight, "bias": bias})
+    taught = targets[[index for index, crop in enumerate(crops) if crop.answer != UNKNOWN]]
+    heads = (
+        _regress(taught, answers, TEACHER_PENALTY),
+        _regress(mimic(torch.cat(tuned)).detach(), answers, TUNED_PENALTY),
     )
+    weight, bias = (torch.stack(parts).mean(0) for parts in zip(*heads, strict=True))
+    bias[CLASSES.index("typing")] += TYPING_BIAS
+    network.tuned_looks.load_state_dict(
+        {"weight": weight @ mimic.weight, "bias": weight @ mimic.bias + bias}
+    )
+
+
+def _regress(
+    features: torch.Tensor, answers: torch.Tensor, penalty: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The weight and bias of a logistic regression in which each class counts the same."""
+    centre, spread = features.mean(0), features.std(0) + features.std(0).mean() / 2
+    regression = LogisticRegression(C=1 / (2 * penalty * len(answers)), class_weight="balanced")
+    regression.fit(((features - centre) / spread).numpy(), answers.numpy())
+    weight = torch.tensor(regression.coef_).float() / spread
+    return weight, torch.tensor(regression.intercept_).float() - weight @ centre

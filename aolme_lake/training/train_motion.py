@@ -47,7 +47,7 @@ def fit_motion(network: LooksAndMotionNet, spots: pd.DataFrame) -> None:
     working = spots[spots["action"] != RESTING]
     _fit_head(network.at_work, spots, (spots["action"] != RESTING).tolist(), blur=0.1, decay=3e-4)
     _fit_head(
-        network.manner, working, list(map(CLASSES.index, working["action"])), blur=0.6, decay=3e-3
+        network.manner, working, list(map(CLASSES.index, working["action"])), blur=1.0, decay=3e-3
     )
 
 

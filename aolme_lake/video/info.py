@@ -20,8 +20,9 @@ class VideoInfo(BaseModel):
     """The stream's own time of the first shown frame, which is our time zero."""
     duration_s: float
     """Up to the end of the last frame that the file really holds."""
-    claimed_s: float | None
-    """The length in the header, where that is longer: the file is cut off."""
+    is_cut_off: bool = False
+    claimed_s: float | None = None
+    """A cut-off file's full length, if its header gives it."""
 
     @property
     def working_size(self) -> tuple[int, int]:

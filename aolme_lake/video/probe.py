@@ -25,6 +25,7 @@ MOST_HOURS = 24
 MOST_PACKETS_BEFORE_A_FRAME = 2000
 TAIL_S = 5
 CUT_OFF_BY_S = 0.5
+TS_PACKET_BYTES = (188, 192, 204)
 
 
 def probe(path: Path) -> VideoInfo:
@@ -56,6 +57,11 @@ def _measure(path: Path, file: InputContainer, stream: VideoStream) -> VideoInfo
     duration_s = round((end_s or start_s) - start_s, 3)
     if not 0 < duration_s <= MOST_HOURS * 3600:
         raise InputError(f"its length, {duration_s:.0f} s, is not between 0 and {MOST_HOURS} hours")
+    is_short = claimed_s > duration_s + CUT_OFF_BY_S + 2 / fps
+    # A transport stream states no length, but a whole one ends on a whole packet.
+    is_torn = file.format.name == "mpegts" and all(
+        path.stat().st_size % size for size in TS_PACKET_BYTES
+    )
     turns = round(frame.rotation / 90) % 4
     aspect = float(stream.sample_aspect_ratio or 1)
     return VideoInfo(
@@ -66,7 +72,8 @@ def _measure(path: Path, file: InputContainer, stream: VideoStream) -> VideoInfo
         fps=round(fps, 3),
         first_frame_s=first_s,
         duration_s=duration_s,
-        claimed_s=round(claimed_s, 3) if claimed_s > duration_s + CUT_OFF_BY_S + 2 / fps else None,
+        is_cut_off=is_short or is_torn,
+        claimed_s=round(claimed_s, 3) if is_short else None,
     )
 
 
