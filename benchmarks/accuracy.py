@@ -31,7 +31,7 @@ def held_out_pipeline(models: Path, fold: int, folder: Path) -> Path:
 
 def main(
     models: Annotated[Path, typer.Argument(help="The WORK folder of `aolme_lake.training`.")],
-    seed: int = 200,
+    seed: int = 300,
     sessions: int = 4,
     seconds: int = 90,
 ) -> None:

@@ -24,7 +24,7 @@ REGIONS = pd.DataFrame(
 
 def spot(start_s, x, score=0.9, moving_s=3):
     return ScoredSpot(
-        start_s, start_s + 3, x - 20, 30, 40, 40, score, x, 50, start_s, start_s + moving_s, True
+        start_s, start_s + 3, x - 20, 30, 40, 40, score, x, 50, start_s, start_s + moving_s
     )
 
 
@@ -80,7 +80,7 @@ def test_no_second_is_both_typing_and_writing():
 
 
 def test_smoothing_joins_only_moving_spots_at_one_place():
-    at_rest = spot(6, 50, 0)._replace(keeps_moving=False)
+    at_rest = spot(6, 50, 0)
     spots = table([spot(0, 50), spot(3, 50, 0.3), spot(3, 300, 0.3), at_rest])
     assert (smoothed(spots, 6)["score"] > 0.5).tolist() == [True, True, False, False]
 

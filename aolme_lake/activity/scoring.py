@@ -29,7 +29,6 @@ class ScoredSpot(NamedTuple):
     moving_from_s: float
     moving_to_s: float
     """The part of the window in which it moved, which places an episode's ends."""
-    keeps_moving: bool
 
 
 def spots_of(
@@ -65,9 +64,7 @@ def score_spots(
         motion = window.motion(box)
         moving = _moving_span(window, motion.moving, span)
         scored.append(
-            ScoredSpot._make(
-                [*span, *box.tolist(), score, *motion.focus.tolist(), *moving, motion.is_sustained]
-            )
+            ScoredSpot._make([*span, *box.tolist(), score, *motion.focus.tolist(), *moving])
         )
     return scored
 

@@ -1,4 +1,6 @@
-"""Steadying scores over time. A hand that goes on moving in one place goes on doing one thing."""
+"""Steadying scores over time. A hand that goes on working in one place goes on doing one thing."""
+
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -6,19 +8,19 @@ import pandas as pd
 from aolme_lake.vision.boxes import BOX_COLUMNS, iou
 
 SAME_PLACE_IOU = 0.35
-SUREST = 0.02
-"""No single window may count as surer than this, either way."""
 
 
 def smoothed(spots: pd.DataFrame, reach_s: float) -> pd.DataFrame:
-    """Average the log-odds of moving spots over neighbouring windows. `spots` are in time order."""
+    """Give each spot the median score at its place within `reach_s`. `spots` are in time order.
+
+    A score of 0 says "at rest". It stays 0 and has no vote, or pauses would erase short turns.
+    """
     if not reach_s:
         return spots
-    moving = np.flatnonzero(spots["keeps_moving"])
     scores = spots["score"].to_numpy(copy=True)
-    starts, boxes = spots["start_s"].to_numpy()[moving], spots[BOX_COLUMNS].to_numpy()[moving]
-    chances = scores[moving].clip(SUREST, 1 - SUREST)
-    log_odds = np.log(chances / (1 - chances))
+    working = np.flatnonzero(scores)
+    starts, boxes = spots["start_s"].to_numpy()[working], spots[BOX_COLUMNS].to_numpy()[working]
+    votes = scores[working]
     for start_s in np.unique(starts):
         own, near = (
             slice(
@@ -27,5 +29,5 @@ def smoothed(spots: pd.DataFrame, reach_s: float) -> pd.DataFrame:
             for reach in (0, reach_s)
         )
         alike = iou(boxes[own], boxes[near]) > SAME_PLACE_IOU
-        scores[moving[own]] = 1 / (1 + np.exp(-(alike @ log_odds[near]) / alike.sum(1)))
+        scores[working[own]] = [median(votes[near][row].tolist()) for row in alike]
     return spots.assign(score=scores)

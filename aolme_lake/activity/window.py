@@ -47,5 +47,5 @@ class Window:
 
 class Classifier(Protocol):
     def score(self, window: Window, boxes: np.ndarray) -> np.ndarray:
-        """For each box, from 0 to 1, how much it looks like the activity."""
+        """For each box, from 0 to 1, how much it looks like the activity. 0 if it is at rest."""
         ...

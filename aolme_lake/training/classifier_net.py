@@ -16,7 +16,7 @@ from aolme_lake.vision.motion import DESCRIPTORS
 LOOKS_FEATURES = 1280 + 960
 HIDDEN = 96
 SHARED_STAGES = 2
-TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.75, 0.25, 0.7
+TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.75, 0.25, 0.55
 
 
 class MotionHead(nn.Module):
@@ -71,7 +71,8 @@ class LooksAndMotionNet(nn.Module):
             + GENERAL_SAY * self.general_looks(self.general_features(shared))
             + MANNER_SAY * self.manner(descriptors)
         )
-        return logits.softmax(1) * self.at_work(descriptors).softmax(1)[:, 1:]
+        resting, working = self.at_work(descriptors).chunk(2, 1)
+        return logits.softmax(1) * (working > resting)
 
     def export(self, path: Path) -> None:
         examples = (
