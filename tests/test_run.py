@@ -197,21 +197,26 @@ def test_a_second_camera_adds_no_episodes(own_copy):
     assert_frame_equal(lake.ask("who-typed-most"), before)
 
 
-def test_a_larger_frame_gives_the_same_people_in_its_own_pixels(lake, tmp_path):
-    room, size = Classroom(6, 24), (1716, 960)
-    write_video(
-        tmp_path / "in" / "big.mov", 24, 10, size, options={"preset": "ultrafast"},
-        draw=lambda t: room.draw(t)[0].repeat(2, 0).repeat(2, 1),
-    )  # fmt: skip
-    cells = ["-".join(str(round(2 * side)) for side in box) for box in room.regions()]
-    (tmp_path / "in" / "video_roi.csv").write_text(
-        f"0,1,2,3,4,f0,f,video_names\n{','.join(cells)},0,240,big.mov"
-    )
-    lake.run(tmp_path / "in")
-    truth = pd.DataFrame(room.script, columns=["person", "activity", "start_s", "end_s"])
-    truth = truth.astype({"person": str}).assign(file_name="big.mov")
-    assert rates(count_seconds(lake.sql("FROM episodes"), truth)).loc["typing", "f1"] > 0.85
-    assert lake.sql("SELECT max(x) AS x FROM detections WHERE label = 'hand'")["x"][0] > 1100
+def test_a_larger_frame_gives_the_same_people_in_its_own_pixels(tmp_path):
+    room = Classroom(6, 24)
+
+    def analysed(zoom):
+        folder = tmp_path / str(zoom)
+        write_video(
+            folder / "v.mov", 24, 10, (SIZE[0] * zoom, SIZE[1] * zoom), options={"preset": "ultrafast"},
+            draw=lambda t: room.draw(t)[0].repeat(zoom, 0).repeat(zoom, 1),
+        )  # fmt: skip
+        cells = ",".join(
+            "-".join(str(round(zoom * side)) for side in box) for box in room.regions()
+        )
+        (folder / "video_roi.csv").write_text(f"A,B,C,D,E,f0,f,video_names\n{cells},0,240,v.mov")
+        lake = Lake(folder / "lake")
+        lake.run(folder)
+        return lake.sql("FROM episodes"), lake.sql("FROM scores")["x"].max()
+
+    (usual, usual_x), (large, large_x) = analysed(1), analysed(2)
+    assert rates(count_seconds(large, usual))["f1"].min() > 0.85
+    assert large_x == pytest.approx(2 * usual_x, rel=0.1)
 
 
 def test_plain_duckdb_and_pandas_read_the_tables(demo_lake):

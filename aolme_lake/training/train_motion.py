@@ -63,7 +63,7 @@ def _fit_head(
     weights /= torch.bincount(classes, weights)[classes] * len(classes.unique())
     torch.manual_seed(0)
     head.load_state_dict(MotionHead(int(classes.max()) + 1).state_dict())
-    head.centre, head.spread = descriptors.mean(0), descriptors.std(0)
+    head.centre, head.spread = descriptors.mean(0), descriptors.std(0).clamp(min=1e-3)
     optimiser = torch.optim.Adam(head.parameters(), 0.01, weight_decay=decay)
     for _ in range(500):
         optimiser.zero_grad()
