@@ -203,7 +203,7 @@ def test_a_larger_frame_gives_the_same_people_in_its_own_pixels(tmp_path):
     def analysed(zoom):
         folder = tmp_path / str(zoom)
         write_video(
-            folder / "v.mov", 24, 10, (SIZE[0] * zoom, SIZE[1] * zoom), options={"preset": "ultrafast"},
+            folder / "v.mov", 24, 10, (858 * zoom, 480 * zoom), options={"preset": "ultrafast"},
             draw=lambda t: room.draw(t)[0].repeat(zoom, 0).repeat(zoom, 1),
         )  # fmt: skip
         cells = ",".join(
