@@ -4,6 +4,9 @@ Their motion heads have seen these subjects, so this guards the pipeline and mea
 `benchmarks/accuracy.py` measures on subjects that were left out.
 """
 
+import os
+from contextlib import contextmanager
+
 import pandas as pd
 import pytest
 
@@ -11,17 +14,36 @@ from aolme_lake.activity.intervals import intersect, total_s
 from benchmarks.table_sessions import build_sessions, count_seconds, rates
 
 
-# Small seats lose much of the typing, as docs/performance.md reports. The floors leave room for
-# the encoder, whose output differs from run to run.
-@pytest.mark.parametrize(("layout", "least_typing_f1"), [([], 0.75), (["--crowded"], 0.3)])
-def test_table_sessions_give_the_right_people(layout, least_typing_f1, shared_data, lake, tmp_path):
+@contextmanager
+def one_core():
+    """With several threads, x264's rate control gives other bytes each time."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+# Small seats lose much of the typing, as docs/performance.md reports. In sessions this short, one
+# window is then a tenth of the typing that is found.
+@pytest.mark.parametrize(
+    ("layout", "least_typing_f1", "most_misplaced"), [([], 0.75, 0.05), (["--crowded"], 0.3, 0.25)]
+)
+def test_table_sessions_give_the_right_people(
+    layout, least_typing_f1, most_misplaced, shared_data, lake, tmp_path
+):
     options = ["--sessions", 2, "--parts", 1, "--seconds", 45, "--preset", "superfast", "--seed", 1]
-    built = build_sessions(tmp_path / "built", *options, *layout)
+    with one_core():
+        built = build_sessions(tmp_path / "built", *options, *layout)
     assert lake.run(built / "videos").problems == []
     scores = rates(count_seconds(lake.sql("FROM episodes"), pd.read_csv(built / "truth.csv")))
     assert scores.loc["typing", "f1"] >= least_typing_f1
     assert scores.loc["writing", "f1"] >= 0.65
-    assert scores.loc["typing", "wrong_person"] < 0.05
+    assert scores.loc["typing", "wrong_person"] < most_misplaced
 
 
 def test_scenes_with_no_regions(shared_data, lake):
