@@ -66,10 +66,9 @@ def write_snapshot(sql: Callable[..., pd.DataFrame], video: str, time_s: float, 
         cv2.rectangle(image, box, COLOURS[kind], 2 if kind == "episode" else 1)
         if caption:
             (width, height), _ = cv2.getTextSize(caption, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
-            left, top = (
-                max(box[0], 0),
-                max(box[1] + (box[3] - height - 6 if kind == "episode" else 0), 0),
-            )
+            # An episode's caption goes under its box, where it does not hide the hand.
+            top = min(box[1] + box[3], len(image) - height - 6) if kind == "episode" else box[1]
+            left, top = max(box[0], 0), max(top, 0)
             cv2.rectangle(image, (left, top, width + 4, height + 6), COLOURS[kind], cv2.FILLED)
             cv2.putText(
                 image,

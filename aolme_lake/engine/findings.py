@@ -10,15 +10,14 @@ from numpy.typing import ArrayLike
 
 from aolme_lake.activity.credit import NOBODY, find_owners
 from aolme_lake.activity.episodes import active_spots, find_episodes
-from aolme_lake.activity.intervals import Span, intersect, subtract
+from aolme_lake.activity.intervals import Span
 from aolme_lake.activity.scoring import ScoredSpot
 from aolme_lake.activity.smoothing import smoothed
+from aolme_lake.engine.coverage import find_coverage
 from aolme_lake.lake.checkpoints import Checkpoints, Saved
 from aolme_lake.lake.records import VideoRecord
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
 from aolme_lake.vision.watcher import Sighting
-
-NOTHING_SAVED = Saved(pd.DataFrame(), [], [])
 
 
 @dataclass
@@ -53,7 +52,8 @@ class Findings:
 
     @property
     def latest_detections(self) -> pd.DataFrame:
-        return next(reversed(self.detections.values()), _typed(pd.DataFrame(), Sighting))
+        found = list(self.detections.values())
+        return found[-1] if found else _typed(pd.DataFrame(), Sighting)
 
     def signs_of_seats(self) -> tuple[np.ndarray, np.ndarray]:
         """The hand clusters, and the spots that pass a threshold, each moved onto its focus."""
@@ -67,7 +67,7 @@ class Findings:
 
     def rows(self, regions: pd.DataFrame, activities: list[str]) -> dict[str, pd.DataFrame]:
         """The tables that follow from these regions. Both have boxes in the video's own pixels."""
-        coverage = self._coverage(regions, activities)
+        coverage = find_coverage(self.video.file.info, self.saved, regions, activities)
         tables = {
             "coverage": pd.DataFrame(
                 coverage, columns=["activity", "person", "state", "start_s", "end_s"]
@@ -103,33 +103,6 @@ class Findings:
             columns=["start_s", "end_s", "activity", "person"],
         )
         return tables
-
-    def _coverage(
-        self, regions: pd.DataFrame, activities: list[str]
-    ) -> list[tuple[str, str | None, str, float, float | None]]:
-        """For each activity and person, every second of the video is in exactly one row."""
-        if not (info := self.video.file.info):
-            return [(name, None, "unreadable", 0.0, None) for name in activities]
-        whole = [(0.0, info.duration_s)]
-        in_view = {
-            str(person): list(zip(own["start_s"], own["end_s"], strict=True))
-            for person, own in regions.groupby("person")
-        }
-        states: dict[tuple[str, str | None, str], list[Span]] = {}
-        for name in activities:
-            saved = self.saved.get(name, NOTHING_SAVED)
-            seen = subtract(intersect(whole, saved.done), saved.unreadable)
-            states[name, None, "not_analysed"] = subtract(whole, saved.done)
-            states[name, None, "unreadable"] = saved.unreadable
-            states[name, None, "not_in_view"] = [] if in_view else seen
-            for person, spans in in_view.items():
-                states[name, person, "observed"] = intersect(seen, spans)
-                states[name, person, "not_in_view"] = subtract(seen, spans)
-        lost = [(name, None, "unreadable", info.duration_s, info.claimed_s) for name in activities]
-        return [
-            *((*key, *span) for key, spans in states.items() for span in spans),
-            *(lost if info.is_cut_off else []),
-        ]
 
 
 def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.DataFrame:

@@ -12,8 +12,9 @@ import typer
 
 from aolme_lake.training.classifier_net import LooksAndMotionNet
 from aolme_lake.training.clips import FOLDS, deal_folds, read_clips
+from aolme_lake.training.crops import draw_crop
 from aolme_lake.training.detector_net import DetectorNet
-from aolme_lake.training.grips import draw_crop, gather_hands
+from aolme_lake.training.grips import gather_hands
 from aolme_lake.training.pictures import Picture, draw_pictures, load_photographs
 from aolme_lake.training.rehearsals import rehearse_clip, rehearse_drawn
 from aolme_lake.training.train_detector import (

@@ -22,6 +22,7 @@ from aolme_lake.training.mosaics import make_mosaic
 from aolme_lake.training.pictures import Picture
 from aolme_lake.vision.boxes import Detections, iou, scaled
 from aolme_lake.vision.detector import LABELS, STRIDE, network_size, read_peaks
+from aolme_lake.vision.suppression import distinct
 
 FIRST_ROUND = {
     "oxford-hands": 50, "egohands": 14, "computer": 16, "writing": 3, "other": 5, "hand_up": 1,
@@ -90,8 +91,8 @@ def with_found_hands(network: DetectorNet, picture: Picture) -> Picture:
     views = [_find_hands(network, picture.image, *view) for view in ((192, 1), (288, -1), (416, 1))]
     found = Detections.of(row for view in views for row in view.rows())
     rows = []
-    for best in cv2.dnn.NMSBoxes(found.boxes.tolist(), found.confidences.tolist(), 0, 0.3):
-        same = found[iou(found.boxes[[best]], found.boxes)[0] > 0.45]
+    for best in distinct(found, 0.3).boxes:
+        same = found[iou(best[None], found.boxes)[0] > 0.45]
         support = np.sort(same.confidences)[-2:].sum() / 2
         box = np.average(same.boxes, 0, same.confidences**2)
         rows.append(("hand", box, 1.0 if support > 0.33 else support))

@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from aolme_lake.training.basics import fast_precision, normalise
 from aolme_lake.training.classifier_net import LOOKS_FEATURES, SHARED_STAGES, LooksAndMotionNet
-from aolme_lake.training.grips import UNKNOWN, Crop, worsen
+from aolme_lake.training.crops import UNKNOWN, Crop, worsen
 from aolme_lake.training.loop import fit
 from aolme_lake.training.staging import CLASSES
 

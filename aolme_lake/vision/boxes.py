@@ -87,11 +87,6 @@ def clipped(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.concatenate([low, high - low], -1).astype(np.float32)
 
 
-def enclosing(boxes: np.ndarray) -> np.ndarray:
-    low = boxes[:, :2].min(0)
-    return np.concatenate([low, (boxes[:, :2] + boxes[:, 2:]).max(0) - low])
-
-
 def pixel_slices(box: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns that a box covers, ready to index a picture."""
     x, y, width, height = box.tolist()

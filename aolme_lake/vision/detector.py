@@ -8,6 +8,7 @@ import numpy as np
 
 from aolme_lake.vision.boxes import Detections, clipped, scaled
 from aolme_lake.vision.onnx_model import load_model
+from aolme_lake.vision.suppression import distinct
 
 LABELS = ("hand", "keyboard", "person")
 """A laptop counts as a keyboard."""
@@ -54,7 +55,6 @@ def read_peaks(logits: np.ndarray, sides: np.ndarray, least_confidence: float) -
         left, top, right, bottom = side[:, y, x]
         corner = (x + 0.5) * STRIDE - left, (y + 0.5) * STRIDE - top
         boxes = np.stack([*corner, left + right, top + bottom], 1)
-        confidences = heat[y, x].tolist()
-        kept = cv2.dnn.NMSBoxes(boxes.tolist(), confidences, 0, DUPLICATE_IOU)
-        rows += [(label, boxes[index], confidences[index]) for index in kept[:MOST_PER_LABEL]]
+        found = Detections(boxes, np.full(len(boxes), label), heat[y, x])
+        rows += distinct(found, DUPLICATE_IOU).rows()[:MOST_PER_LABEL]
     return Detections.of(rows)

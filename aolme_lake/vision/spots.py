@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from aolme_lake.vision.boxes import Detections, areas, centres, intersections, share_inside
+from aolme_lake.vision.suppression import distinct
 
 LEAST_SIDE_PX = 8
 SAME_SPOT_IOU = 0.3
@@ -16,11 +17,11 @@ def propose_spots(seen: Detections, hand_clusters: np.ndarray, stirs: np.ndarray
     A cluster stands in for a hand that is hidden for a moment. A keyboard or a place that keeps
     moving stands in for hands that the detector does not recognise.
     """
-    spots = _distinct(seen.labelled("hand"))
+    spots = distinct(seen.labelled("hand"), SAME_SPOT_IOU)
     stand_ins = {
         "hand_cluster": hand_clusters,
         "motion": stirs[np.argsort(-areas(stirs), kind="stable")],
-        "keyboard": _distinct(seen.labelled("keyboard")).boxes,
+        "keyboard": distinct(seen.labelled("keyboard"), SAME_SPOT_IOU).boxes,
     }
     for label, boxes in stand_ins.items():
         for box in boxes:
@@ -28,11 +29,6 @@ def propose_spots(seen: Detections, hand_clusters: np.ndarray, stirs: np.ndarray
             if explained < 0.4 and not (share_inside(box[None], spots.boxes) > 0.7).any():
                 spots = Detections.of([*spots.rows(), (label, box, 0.0)])
     return spots[np.flatnonzero(spots.boxes[:, 2:].min(1) >= LEAST_SIDE_PX)[:MOST_SPOTS]]
-
-
-def _distinct(found: Detections) -> Detections:
-    kept = cv2.dnn.NMSBoxes(found.boxes.tolist(), found.confidences.tolist(), 0, SAME_SPOT_IOU)
-    return found[np.array(kept, int)]
 
 
 def crop_round(image: np.ndarray, box: np.ndarray, side_px: int) -> np.ndarray:

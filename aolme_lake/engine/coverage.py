@@ -1,0 +1,42 @@
+"""Which spans of a video were observed, and why the others were not."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from aolme_lake.activity.intervals import Span, intersect, subtract
+from aolme_lake.lake.checkpoints import Saved
+from aolme_lake.video.info import VideoInfo
+
+NOTHING_SAVED = Saved(pd.DataFrame(), [], [])
+
+
+def find_coverage(
+    info: VideoInfo | None,
+    results: Mapping[str, Saved],
+    regions: pd.DataFrame,
+    activities: list[str],
+) -> list[tuple[str, str | None, str, float, float | None]]:
+    """For each activity and person, every second of the video is in exactly one row."""
+    if info is None:
+        return [(name, None, "unreadable", 0.0, None) for name in activities]
+    whole = [(0.0, info.duration_s)]
+    in_view = {
+        str(person): list(zip(own["start_s"], own["end_s"], strict=True))
+        for person, own in regions.groupby("person")
+    }
+    states: dict[tuple[str, str | None, str], list[Span]] = {}
+    for name in activities:
+        saved = results.get(name, NOTHING_SAVED)
+        seen = subtract(intersect(whole, saved.done), saved.unreadable)
+        states[name, None, "not_analysed"] = subtract(whole, saved.done)
+        states[name, None, "unreadable"] = saved.unreadable
+        states[name, None, "not_in_view"] = [] if in_view else seen
+        for person, spans in in_view.items():
+            states[name, person, "observed"] = intersect(seen, spans)
+            states[name, person, "not_in_view"] = subtract(seen, spans)
+    lost = [(name, None, "unreadable", info.duration_s, info.claimed_s) for name in activities]
+    return [
+        *((*key, *span) for key, spans in states.items() for span in spans),
+        *(lost if info.is_cut_off else []),
+    ]
