@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from aolme_lake.engine.report import Report
 from aolme_lake.errors import AolmeError
@@ -17,14 +17,31 @@ from aolme_lake.errors import AolmeError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from aolme_lake.lake.query import Chosen
     from aolme_lake.lake.store import Store
 
 AnyPath = str | os.PathLike[str]
+OnProgress = Callable[[float, float], None]
+"""Called with how much is done, and how much there is in all."""
+Time = float | str
+"""Seconds, or text such as `0:02:30`."""
 DEMO_FOLDER = Path("aolme-demo")
 
 
+class SessionKeys(TypedDict, total=False):
+    cohort: int | None
+    level: int | None
+    school: str | None
+    group_id: str | None
+    date: dt.date | str | None
+
+
+def _quietly(done: float, total: float) -> None:
+    pass
+
+
 class Lake:
-    """A folder of results. `run` or `scan` makes it."""
+    """A folder of results. `run`, `scan` or `import_files` makes it."""
 
     def __init__(self, path: AnyPath = "lake") -> None:
         self.path = Path(path).expanduser().resolve()
@@ -39,7 +56,7 @@ class Lake:
         workers: int | None = None,
         scheduler: str | None = None,
         chunk_minutes: int | None = None,
-        on_progress: Callable[[float, float], None] = lambda done_s, total_s: None,
+        on_progress: OnProgress = _quietly,
     ) -> Report:
         """Analyse the videos in these files and folders, doing only what is not done yet.
 
@@ -55,7 +72,7 @@ class Lake:
         return run(self.path, paths, settings, workers, scheduler, chunk_minutes, on_progress)
 
     def scan(self, *sources: AnyPath) -> Report:
-        """Catalogue the videos and their region files, without analysing anything."""
+        """Catalogue the videos, with the regions and rosters beside them. Nothing is analysed."""
         from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
         from aolme_lake.engine.run import scan
 
@@ -74,57 +91,161 @@ class Lake:
 
         return select(self._open(), query, values or None)
 
+    def import_files(
+        self,
+        *sources: AnyPath,
+        coder: str | None = None,
+        exhaustive: bool | Sequence[tuple[Time, Time]] = False,
+        activities: Sequence[str] = (),
+        video: str | None = None,
+        session: str | None = None,
+        on_file: OnProgress = _quietly,
+        on_session: OnProgress = _quietly,
+    ) -> Report:
+        """Read labels, regions, rosters and the like. The report's `files` has a line for each.
+
+        `exhaustive` declares the labelled videos fully coded, or these spans of each of them.
+        `activities` names further ones, as `"pointing"`, or what a code means, as `"k=typing"`.
+        `video` and `session` are for files that do not say which they are about.
+        """
+        from aolme_lake.engine.declared import Declared
+        from aolme_lake.engine.writer import import_files
+
+        declared = Declared.checked(coder, exhaustive, activities, video, session)
+        return import_files(self.path, list(map(Path, sources)), declared, on_file, on_session)
+
+    def remove_imports(self, *paths: AnyPath) -> Report:
+        """Stop counting what was imported from these files or folders. What it replaced returns."""
+        from aolme_lake.engine.writer import remove_imports
+
+        return remove_imports(self.path, list(map(Path, paths)))
+
     def ask(
         self,
         question: str,
         *,
-        cohort: int | None = None,
-        level: int | None = None,
-        school: str | None = None,
-        group_id: str | None = None,
-        date: dt.date | str | None = None,
+        activity: str | None = None,
+        person: str | None = None,
+        least_s: float | None = None,
+        within_s: float | None = None,
+        **keys: Unpack[SessionKeys],
     ) -> pd.DataFrame:
-        """Answer one of `Lake.questions()`, for all sessions or those with these keys."""
-        from aolme_lake.lake.query import ask
+        """Answer one of `Lake.questions()`, for all sessions or those with these keys.
 
-        try:
-            day = dt.date.fromisoformat(date) if isinstance(date, str) else date
-        except ValueError:
-            raise AolmeError(f"{date!r} is not a date. Write it as 2017-03-16.") from None
-        keys = {
-            "cohort": cohort,
-            "level": level,
-            "school": school,
-            "group_id": group_id,
-            "date": day,
-        }
-        return ask(self._open(), question, keys)
+        The answer's `attrs["notes"]` say how far it can be trusted.
+        """
+        from aolme_lake.answers.ask import ask
+
+        activity = activity and activity.lower()
+        options = {"activity": activity, "person": person, "least_s": least_s, "within_s": within_s}
+        chosen = _chosen(keys)
+        return ask(self._open(), question, chosen, options)
 
     @staticmethod
     def questions() -> dict[str, str]:
         """Each question's name, and what it asks."""
-        from aolme_lake.lake.query import QUESTIONS
+        from aolme_lake.answers.ask import QUESTIONS
 
         return {name: question["asks"] for name, question in QUESTIONS.items()}
+
+    def evaluate_activity(
+        self,
+        *,
+        activity: str | None = None,
+        coder: str | None = None,
+        against: str | None = None,
+        by: str = "session",
+        **keys: Unpack[SessionKeys],
+    ) -> pd.DataFrame:
+        """Score the model, or the coder `against`, on the labels of `coder` or of all coders.
+
+        `by` is `session` or `person`. A figure that is not measurable is NaN.
+        """
+        from aolme_lake.answers.evaluate import Comparison, evaluate_activity
+
+        chosen, comparison = _chosen(keys), Comparison(coder, against)
+        return evaluate_activity(
+            self._open(), chosen, activity and activity.lower(), comparison, by
+        )
+
+    def export(
+        self,
+        out: AnyPath,
+        format: str = "csv",
+        *,
+        source: str = "both",
+        tables: Sequence[str] = (),
+        deidentify: bool = False,
+        **keys: Unpack[SessionKeys],
+    ) -> Report:
+        """Write a new folder as `csv`, `parquet`, `xlsx`, `elan` or `boris`, with its provenance.
+
+        `source` chooses the episodes: from `labels`, from the `model` alone, or `both`.
+        """
+        from aolme_lake.answers.export import Request, export
+
+        request = Request(format, _chosen(keys), source, tables, deidentify)
+        return export(self._open(), Path(out).expanduser(), request)
+
+    def export_video(
+        self, out: AnyPath, video: str, start: Time = 0, end: Time | None = None
+    ) -> Report:
+        """Write a new folder with an excerpt of one video, with its sound and its boxes."""
+        from aolme_lake.answers.export import export_excerpt
+        from aolme_lake.engine.declared import as_span
+
+        span = as_span(start, end)
+        return export_excerpt(self._open(), Path(out).expanduser(), video, *span)
 
     def snapshot(self, video: str, time_s: float, out: AnyPath) -> None:
         """Write a PNG of one moment with its regions, detections and scores drawn in.
 
         `video` is a `video_id` or a file name.
         """
-        from aolme_lake.dashboards.snapshot import write_snapshot
+        from aolme_lake.answers.pictures import write_snapshot
 
-        write_snapshot(self.sql, video, time_s, Path(out))
+        write_snapshot(self._open(), video, time_s, Path(out))
 
     def _open(self) -> Store:
         from aolme_lake.lake.store import Store
 
-        return Store.open(self.path)
+        store = Store.open(self.path)
+        if store.is_behind():
+            from aolme_lake.engine.writer import catch_up
+
+            catch_up(store)
+        return store
+
+
+def _chosen(keys: SessionKeys) -> Chosen:
+    from aolme_lake.lake.query import Chosen
+
+    date = keys.get("date")
+    try:
+        day = dt.date.fromisoformat(str(date)[:10]) if date else None
+    except ValueError:
+        raise AolmeError(f"{date!r} is not a date. Write it as 2017-03-16.") from None
+    return Chosen(**keys)._replace(date=day)  # type: ignore[arg-type]
+
+
+def transcode(
+    *sources: AnyPath,
+    out: AnyPath,
+    quality: int = 2,
+    workers: int | None = None,
+    on_progress: OnProgress = _quietly,
+) -> Report:
+    """Copy videos into `out` at the lab's quality 2 or 3, with their sound. No lake is needed."""
+    from aolme_lake.engine.transcode import transcode
+
+    if workers is not None and workers < 1:
+        raise AolmeError("`workers` must be 1 or more.")
+    return transcode(list(map(Path, sources)), Path(out), quality, workers, on_progress)
 
 
 def demo(
     lake: AnyPath | None = None,
-    on_progress: Callable[[float, float], None] = lambda done_s, total_s: None,
+    on_progress: OnProgress = _quietly,
 ) -> tuple[Lake, Report]:
     """Draw two lessons in `./aolme-demo`, with their `truth.csv`, and analyse them."""
     from aolme_lake.drawn.corpus import draw_corpus

@@ -55,7 +55,7 @@ def one_person_each(active: pd.DataFrame, objects: pd.DataFrame) -> pd.DataFrame
             continue
         start_s = active["start_s"].iloc[rows[0]]
         during = slice(*np.searchsorted(windows, [start_s, start_s + WINDOW_S]))
-        _, places = connected_components(_together(spot_boxes[rows], object_boxes[during]))
+        _, places = connected_components(at_one_object(spot_boxes[rows], object_boxes[during]))
         for place in set(places):
             rivals = rows[places == place]
             winner = max(
@@ -66,7 +66,8 @@ def one_person_each(active: pd.DataFrame, objects: pd.DataFrame) -> pd.DataFrame
     return active[keep]
 
 
-def _together(spots: np.ndarray, objects: np.ndarray) -> np.ndarray:
+def at_one_object(spots: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """For each pair of spots, whether they are at the same object."""
     touches = share_inside(spots, objects) > 0.1
     unplaced = ~touches.any(1)
     near = intersections(grown(spots, HANDS_APART), grown(spots, HANDS_APART)) > 0

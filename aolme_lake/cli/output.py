@@ -8,16 +8,20 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, fields
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aolme_lake.engine.report import Report
+from aolme_lake.engine.report import FileReport, Report
+from aolme_lake.formats.csv_text import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_TABLE_ROWS = 5000
 MOST_NOTES = 20
+SECONDS_BETWEEN_COUNTS = 5
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -28,13 +32,13 @@ class Format(StrEnum):
 
 
 def say(message: str) -> None:
+    sys.stdout.flush()
     print(_CONTROL.sub("?", message), file=sys.stderr)
 
 
 def print_table(rows: pd.DataFrame, form: Format) -> None:
     if form is Format.CSV:
-        inert = rows.astype(object).map(_not_a_formula).rename(columns=_not_a_formula)
-        inert.to_csv(sys.stdout, index=False, lineterminator="\n")
+        write_csv(rows, sys.stdout)
     elif form is Format.JSON:
         dates_as_text = (
             rows.map(lambda cell: str(cell) if type(cell) is dt.date else cell)
@@ -52,13 +56,29 @@ def print_table(rows: pd.DataFrame, form: Format) -> None:
             say(f"Showing {MOST_TABLE_ROWS} of {len(rows)} rows. --format csv gives them all.")
 
 
-def _not_a_formula(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else cell
+def print_answer(answer: pd.DataFrame, form: Format) -> None:
+    """With its notes. On screen, session keys that no row has are left out."""
+    notes = answer.attrs["notes"]
+    if form is Format.TABLE and "cohort" in answer:
+        unknown = [key for key in answer.loc[:, "cohort":] if answer[key].isna().all()]
+        answer = answer.drop(columns=unknown)
+    print_table(answer, form)
+    for note in notes:
+        say(note)
+
+
+def print_files(report: Report, form: Format) -> None:
+    import pandas as pd
+
+    rows = pd.DataFrame(
+        map(asdict, report.files), columns=[each.name for each in fields(FileReport)]
     )
+    here = Path.cwd()
+    paths = [
+        str(path.relative_to(here) if path.is_relative_to(here) else path) for path in rows["path"]
+    ]
+    rows = rows.assign(path=paths).astype({"rows": "Int64"})
+    print_table(rows.dropna(axis=1, how="all") if form is Format.TABLE and paths else rows, form)
 
 
 def _aligned(rows: pd.DataFrame) -> str:
@@ -81,28 +101,32 @@ def length(seconds: float) -> str:
     return f"{seconds / 3600:.2f} h" if seconds >= 3600 else f"{seconds / 60:.1f} min"
 
 
-def print_report(report: Report) -> None:
-    for note in report.notes[:MOST_NOTES]:
+def print_messages(report: Report) -> None:
+    notes = list(dict.fromkeys(report.notes))
+    for note in notes[:MOST_NOTES]:
         say(f"Note: {note}")
-    if len(report.notes) > MOST_NOTES:
-        say(f"Note: {len(report.notes) - MOST_NOTES} more are in the lake's runs/ folder.")
+    if len(notes) > MOST_NOTES:
+        say(f"Note: {len(notes) - MOST_NOTES} more are in the lake's runs/ folder.")
     for problem in report.problems:
         say(f"Problem: {problem}")
-    say(
+
+
+def videos_summary(report: Report) -> str:
+    return (
         f"Videos: {report.videos}. Sessions: {report.sessions}. Length: {length(report.video_s)}. "
         f"Decoded now: {length(report.decoded_s)}."
     )
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, float], None]]:
+def progress_bar(doing: str = "Analysing") -> Iterator[Callable[[float, float], None]]:
     """Hours done, speed and time left. A log file gets a line for each twentieth instead."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress
 
     console = Console(stderr=True)
     bar = Progress(
-        "Analysing",
+        doing,
         BarColumn(),
         "{task.description}",
         console=console,
@@ -124,7 +148,20 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
         bar.update(task, completed=done_s, total=total_s, description=text, visible=True)
         if not console.is_terminal and (reached := int(20 * done_s / total_s + 1e-6)) > twentieths:
             twentieths = reached
-            say(f"Analysed {text}")
+            say(f"{doing}: {text}")
 
     with bar:
         yield update
+
+
+def counter(doing: str) -> Callable[[float, float], None]:
+    """A line every few seconds, so that a short job prints none."""
+    told_at = time.monotonic()
+
+    def update(done: float, total: float) -> None:
+        nonlocal told_at
+        if time.monotonic() - told_at > SECONDS_BETWEEN_COUNTS and done:
+            told_at = time.monotonic()
+            say(f"{doing}: {done:,} of {total:,}")
+
+    return update

@@ -1,11 +1,11 @@
 """Copies reduced to one video each, and parts joined into a session's timeline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from aolme_lake.corpus.names import WORKING_QUALITY, LabName
 from aolme_lake.corpus.video_file import VideoFile
 
 SAME_LENGTH_S = 2.0
-WORKING_QUALITY = 2
 
 
 def length_s(file: VideoFile) -> float:
@@ -36,27 +36,29 @@ def camera_and_part(file: VideoFile) -> tuple[int, int]:
     return (file.lab_name.camera, file.lab_name.part) if file.lab_name else (1, 1)
 
 
-def session_starts(files: Iterable[VideoFile]) -> dict[tuple[int, int], float]:
+def session_starts(
+    lengths_s: Mapping[tuple[int, int], float | None],
+) -> dict[tuple[int, int], float]:
     """Where each camera's parts begin in the session, up to the first of unknown length."""
-    by_place = {camera_and_part(file): file for file in files}
     starts = {}
-    for camera in {camera for camera, _ in by_place}:
+    for camera in {camera for camera, _ in lengths_s}:
         part, start_s = 1, 0.0
-        while file := by_place.get((camera, part)):
+        while (camera, part) in lengths_s:
             starts[camera, part] = round(start_s, 3)
-            if not file.info or file.info.is_cut_off:
+            if (length := lengths_s[camera, part]) is None:
                 break
-            part, start_s = part + 1, start_s + file.info.duration_s
+            part, start_s = part + 1, start_s + length
     return starts
 
 
-def missing_parts(files: Iterable[VideoFile]) -> list[tuple[int, int]]:
+def missing_parts(found: Iterable[LabName]) -> list[tuple[int, int]]:
     """The camera and part of each video that the others' names promise, but that was not found."""
-    names = [file.lab_name for file in files if file.lab_name]
+    names = list(found)
     promised = {(name.camera, part) for name in names for part in range(1, name.parts + 1)}
     return sorted(promised - {(name.camera, name.part) for name in names})
 
 
-def first_camera(files: Iterable[VideoFile]) -> int:
+def first_camera(files: Iterable[VideoFile], cameras_without_files: Iterable[int] = ()) -> int:
     """The one camera that feeds episodes. Cameras share no clock, so two would count twice."""
-    return min((file.info is None, camera_and_part(file)[0]) for file in files)[1]
+    ranked = [(file.info is None, camera_and_part(file)[0]) for file in files]
+    return min([*ranked, *((False, camera) for camera in cameras_without_files)], default=(0, 1))[1]

@@ -25,10 +25,12 @@ class VideoFile(BaseModel):
     info: VideoInfo | None
     problem: str | None = None
     """Why there is no `info`."""
+    given_name: LabName | None = None
+    """The keys that a sessions file gives to a video whose own name says nothing."""
 
     @property
     def lab_name(self) -> LabName | None:
-        return parse_name(self.path.name)
+        return parse_name(self.path.name) or self.given_name
 
     def is_unchanged(self) -> bool:
         try:
@@ -58,7 +60,7 @@ def inspect(path: Path) -> VideoFile:
     try:
         size, modified_ns = (status := path.stat()).st_size, status.st_mtime_ns
         info, problem = probe(path), None
-        opening, fingerprint = _hash(path, size)
+        opening, fingerprint = opening_of(path), _fingerprint(path, size)
     except (InputError, OSError) as error:
         info = None
         problem = (
@@ -71,13 +73,17 @@ def inspect(path: Path) -> VideoFile:
     )  # fmt: skip
 
 
-def _hash(path: Path, size: int) -> tuple[str, str]:
+def opening_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(OPENING_BYTES)).hexdigest()[:20]
+
+
+def _fingerprint(path: Path, size: int) -> str:
     """Samples stand in for the whole content: hashing the corpus would read a terabyte."""
     with path.open("rb") as file:
         digest = hashlib.sha256(file.read(OPENING_BYTES))
-        opening = digest.hexdigest()[:20]
         digest.update(str(size).encode())
         for sample in range(1, SAMPLES + 1):
             file.seek(max(size - SAMPLE_BYTES, 0) * sample // SAMPLES)
             digest.update(file.read(SAMPLE_BYTES))
-    return opening, digest.hexdigest()[:20]
+    return digest.hexdigest()[:20]

@@ -63,6 +63,8 @@ def draw_corpus(folder: Path) -> Path:
             if action != "gesturing" and end_s > start_s:
                 truth.append((path.name, PEOPLE[seat], action, start_s, end_s))
     _write_csv(videos / "video_roi.csv", (*PEOPLE, "f0", "video_names", "f"), regions)
+    roles = [(name, "facilitator" if name == FACILITATOR else "student") for name in PEOPLE]
+    _write_csv(videos / "roster.csv", ("pseudonym", "role"), roles)
     _write_csv(folder / "truth.csv", ("file_name", "person", "activity", "start_s", "end_s"), truth)
     return videos
 

@@ -1,10 +1,10 @@
 """Merging the files that were found into the lake's session records."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from aolme_lake.corpus.discover import Found
-from aolme_lake.corpus.names import Session, is_camera_numbered
+from aolme_lake.corpus.names import LabName, Session, is_camera_numbered, parse_name
 from aolme_lake.corpus.sessions import (
     SAME_LENGTH_S,
     best_copy,
@@ -40,8 +40,8 @@ class Catalogue:
     def record_of(self, video_id: str) -> SessionRecord:
         return self.records[self._sessions[video_id]]
 
-    def add(self, found: Found, report: Report) -> list[str]:
-        """Returns the `video_id` of each video among the files."""
+    def add(self, found: Found, report: Report) -> list[VideoRecord]:
+        """Returns each video among the files."""
         known = {file.path: file for name in self for file in (self[name].file, *self[name].copies)}
         files = [
             file
@@ -49,7 +49,8 @@ class Catalogue:
             else inspect(path)
             for path in found.videos
         ]
-        groups = self._group(files)
+        given = {file.opening: file.given_name for file in known.values()}
+        groups = self._group([_given(file, given.get(file.opening)) for file in files])
         self._drop_superseded(groups, report)
         for video_id, (session, copies) in groups.items():
             self._merge(video_id, session, copies, report)
@@ -57,13 +58,58 @@ class Catalogue:
             f"{path}: left out, as it is {kind}." for path, kind in found.work_files.items()
         ]
         report.notes += _same_content_notes(self[name].file for name in groups)
-        sessions = sorted({session for session, _ in groups.values()})
+        return [self[name] for name in groups]
+
+    def place(self, given: Mapping[str, LabName], report: Report) -> bool:
+        """Move the videos that sessions files give other keys to. `given` is by their opening."""
+        moving = [
+            (video_id, video)
+            for video_id in self
+            if not parse_name((video := self[video_id]).file.path.name)
+            and video.file.given_name != given.get(video.file.opening)
+        ]
+        left = {video_id: self._remove(video_id) for video_id, _ in moving}
+        for old_id, video in moving:
+            name = given.get(video.file.opening)
+            if name and name.video_id in self:
+                report.problems.append(
+                    f"{video.file.path}: a sessions file makes it {name.video_id}, which "
+                    f"{self[name.video_id].file.path} is already. Give it another `part`."
+                )
+                name = None
+            video.file, *video.copies = (_given(file, name) for file in (video.file, *video.copies))
+            session = (
+                name.session
+                if name
+                else Session.of_its_own(video.file.path.name, video.file.opening)
+            )
+            record = self._insert(session.video_id(*camera_and_part(video.file)), session, video)
+            record.activities = sorted({*record.activities, *left[old_id].activities})
+        return bool(moving)
+
+    def describe(self, videos: list[VideoRecord], report: Report) -> list[str]:
+        """Report on these videos and their sessions, and return their ids."""
+        wanted = set(map(id, videos))
+        video_ids = sorted(video_id for video_id in self if id(self[video_id]) in wanted)
+        sessions = sorted({self._sessions[video_id] for video_id in video_ids})
         report.notes += [
             note for session in sessions for note in _session_notes(self.records[session])
         ]
-        report.videos, report.sessions = len(groups), len(sessions)
-        report.video_s = sum(length_s(self[name].file) for name in groups)
-        return sorted(groups)
+        report.videos, report.sessions = len(video_ids), len(sessions)
+        report.video_s = sum(length_s(video.file) for video in videos)
+        return video_ids
+
+    def _insert(self, video_id: str, session: Session, video: VideoRecord) -> SessionRecord:
+        record = self.records.setdefault(session, SessionRecord(session=session))
+        record.videos[video_id], self._sessions[video_id] = video, session
+        self.touched.add(session)
+        return record
+
+    def _remove(self, video_id: str) -> SessionRecord:
+        record = self.record_of(video_id)
+        del record.videos[video_id]
+        self.touched.add(self._sessions.pop(video_id))
+        return record
 
     def _group(self, files: list[VideoFile]) -> dict[str, tuple[Session, list[VideoFile]]]:
         """A lab name says which video a file is. Any other file is known by its content."""
@@ -111,14 +157,12 @@ class Catalogue:
             else:
                 superseded = False
             if superseded:
-                del self.record_of(video_id).videos[video_id]
-                self.touched.add(self._sessions.pop(video_id))
+                self._remove(video_id)
 
     def _merge(
         self, video_id: str, session: Session, found: list[VideoFile], report: Report
     ) -> None:
-        record = self.records.setdefault(session, SessionRecord(session=session))
-        before = record.videos.get(video_id)
+        before = self.records[session].videos.get(video_id) if session in self.records else None
         earlier = [before.file, *before.copies] if before else []
         copies = {file.path: file for file in [*filter(VideoFile.is_unchanged, earlier), *found]}
         # Only a copy with a lab name can say which part it is.
@@ -136,8 +180,7 @@ class Catalogue:
         others = [file for path, file in sorted(copies.items()) if path != chosen.path]
         video = before or VideoRecord(file=chosen)
         video.file, video.copies = chosen, others
-        record.videos[video_id], self._sessions[video_id] = video, session
-        self.touched.add(session)
+        self._insert(video_id, session, video)
         report.problems += [
             f"{file.path}: {file.complaint()}" for file in found if file.complaint()
         ]
@@ -149,6 +192,10 @@ class Catalogue:
                 else ""
             )
             report.notes.append(f"{file.path}: counted once, as a copy of {chosen.path}{detail}.")
+
+
+def _given(file: VideoFile, name: LabName | None) -> VideoFile:
+    return file if file.given_name == name else file.model_copy(update={"given_name": name})
 
 
 def _same_content_notes(files: Iterable[VideoFile]) -> Iterator[str]:
@@ -163,9 +210,10 @@ def _same_content_notes(files: Iterable[VideoFile]) -> Iterator[str]:
 def _session_notes(record: SessionRecord) -> Iterator[str]:
     files, name = record.files(), record.session.name
     cameras = sorted({camera_and_part(file)[0] for file in files})
+    missing = missing_parts(file.lab_name for file in files if file.lab_name)
     for camera in cameras:
-        if parts := [str(part) for whose, part in missing_parts(files) if whose == camera]:
+        if parts := [str(part) for whose, part in missing if whose == camera]:
             which = f" of camera {camera}" if len(cameras) > 1 else ""
-            yield f"{name}: missing part {', '.join(parts)}{which}. Later ones get no session time."
+            yield f"{name}: missing part {', '.join(parts)}{which}. Session times need its length."
         if camera != first_camera(files):
             yield f"{name}: camera {camera} is scored, but only the first camera feeds episodes."

@@ -1,7 +1,6 @@
 """A pipeline file: the models and every parameter, and the keys that say what depends on what."""
 
 import hashlib
-import json
 import pkgutil
 import tomllib
 from functools import cached_property
@@ -19,17 +18,13 @@ from pydantic import (
 
 from aolme_lake.activity.rules import EpisodeRules
 from aolme_lake.errors import AolmeError
-from aolme_lake.lake.records import Result
+from aolme_lake.lake.records import Result, digest
 
 DEFAULT = "fast"
 ANALYSIS_VERSION = 1
 """Raise this when new code changes what a chunk gives, so that lakes redo their work."""
 SHIPPED_PIPELINES = Path(str(files("aolme_lake.pipelines")))
 SHIPPED_WEIGHTS = Path(str(files("aolme_lake.weights")))
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 class Settings(BaseModel):

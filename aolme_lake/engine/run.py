@@ -1,24 +1,19 @@
 """A scan or a run, from the user's folders to published tables."""
 
-import datetime as dt
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
-from aolme_lake.corpus.discover import Found, discover
-from aolme_lake.engine.catalogue import Catalogue
+from aolme_lake.corpus.discover import Found, absolute, discover
+from aolme_lake.engine.declared import Declared
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk, cut, damage_in, work_left
-from aolme_lake.engine.publish import publish
-from aolme_lake.engine.regions import attach_regions
 from aolme_lake.engine.report import Report
+from aolme_lake.engine.writer import Writer, writing
 from aolme_lake.errors import AolmeError
-from aolme_lake.lake.records import VideoRecord, load_records
-from aolme_lake.lake.store import Store, write_atomically
+from aolme_lake.lake.records import VideoRecord
+from aolme_lake.lake.store import Store
 
 OnProgress = Callable[[float, float], None]
 """Called with the seconds of video done, and the seconds to do in all."""
@@ -26,7 +21,7 @@ OnProgress = Callable[[float, float], None]
 
 def scan(root: Path, sources: Sequence[Path], pipeline: Pipeline) -> Report:
     with _job(root, sources, pipeline, "scan") as job:
-        job.publish_touched()
+        job.writer.publish_all()
     return job.report
 
 
@@ -41,7 +36,7 @@ def run(
 ) -> Report:
     with _job(root, sources, pipeline, "run") as job:
         work = job.plan()
-        job.publish_touched()
+        job.writer.publish_all()
         if work:
             job.analyse(work, workers, scheduler, chunk_minutes, on_progress)
     return job.report
@@ -49,27 +44,15 @@ def run(
 
 @contextmanager
 def _job(root: Path, sources: Sequence[Path], pipeline: Pipeline, kind: str) -> Iterator["Job"]:
-    """Holds the lake for one job, and leaves a record of it in `runs/` however it ends."""
-    found, started = _find(sources), dt.datetime.now(dt.UTC)
-    store = Store.create(root)
-    with store.sole_writer():
-        job = Job(store, pipeline, found)
-        try:
-            yield job
-        finally:
-            log = {
-                "version": version("aolme-lake"),
-                "sources": [source.absolute() for source in sources],
-                "pipeline": pipeline.model_dump(),
-                "report": asdict(job.report),
-            }
-            path = root / "runs" / f"{started:%Y%m%dT%H%M%S.%fZ}-{kind}.json"
-            write_atomically(path, json.dumps(log, indent=1, default=str).encode())
+    found = _find(sources)
+    facts = {"sources": list(map(absolute, sources)), "pipeline": pipeline.model_dump()}
+    with writing(Store.create(root), kind, **facts) as writer:
+        yield Job(writer, pipeline, found)
 
 
 def _find(sources: Sequence[Path]) -> Found:
     found = discover(sources)
-    if not (found.videos or found.region_files or found.problems):
+    if not (found.videos or found.side_files or found.problems):
         others = (
             f", only {len(found.work_files)} of the lab's work files" if found.work_files else ""
         )
@@ -81,28 +64,29 @@ def _find(sources: Sequence[Path]) -> Found:
 
 
 class Job:
-    def __init__(self, store: Store, pipeline: Pipeline, found: Found) -> None:
-        self.store, self.pipeline = store, pipeline
-        self.report = Report(problems=list(found.problems))
-        self.catalogue = Catalogue(load_records(store.root))
-        self.video_ids = self.catalogue.add(found, self.report)
-        attach_regions(store.root, found.region_files, self.catalogue, self.report)
+    def __init__(self, writer: Writer, pipeline: Pipeline, found: Found) -> None:
+        self.writer, self.pipeline = writer, pipeline
+        self.report, self.catalogue = writer.report, writer.catalogue
+        self.root = writer.store.root
+        self.report.problems += found.problems
+        videos = self.catalogue.add(found, self.report)
+        writer.take_in(dict.fromkeys(found.side_files, False), Declared())
+        self.report.notes += [
+            f"{line.path}: {line.detail}"
+            for line in self.report.files
+            if line.state in ("skipped", "replaced")
+        ]
+        self.video_ids = self.catalogue.describe(videos, self.report)
         for video_id in self.video_ids:
             record = self.catalogue.record_of(video_id)
             record.activities = sorted({*record.activities, *pipeline.activities})
-
-    def publish_touched(self) -> None:
-        # Emptied sessions go first, so that a renamed video is never counted under both names.
-        records = [self.catalogue.records[session] for session in sorted(self.catalogue.touched)]
-        for record in sorted(records, key=lambda record: bool(record.videos)):
-            publish(self.store, record)
 
     def plan(self) -> list[Chunk]:
         """The work to do. Videos that need none take up the pipeline's settings now."""
         work = []
         for video_id in self.video_ids:
             video = self.catalogue[video_id]
-            if left := work_left(self.store.root, video_id, video.file, self.pipeline):
+            if left := work_left(self.root, video_id, video.file, self.pipeline):
                 work += left
             else:
                 self._finish(video, None)
@@ -145,7 +129,7 @@ class Job:
                     record = self.catalogue.record_of(chunk.video_id)
                     of_session[record.session] -= 1
                     if not of_session[record.session]:
-                        publish(self.store, record)
+                        self.writer.publish(record.session)
 
     def _finish(self, video: VideoRecord, failure: str | None) -> None:
         """Make this pipeline's results current. After a failure, earlier ones are not given up."""
@@ -158,5 +142,5 @@ class Job:
             self.report.problems.append(
                 f"{video.file.path}: {failure}. Run again to retry what is left."
             )
-        elif not video.file.complaint() and (damage := damage_in(self.store.root, video)):
+        elif not video.file.complaint() and (damage := damage_in(self.root, video)):
             self.report.problems.append(f"{video.file.path}: {damage}")

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from aolme_lake.corpus.sessions import camera_and_part, first_camera, missing_parts
+from aolme_lake.corpus.sessions import missing_parts
 from aolme_lake.engine.pipeline import DEFAULT, Pipeline, load_pipeline
 from aolme_lake.engine.plan import damage_in, work_left
 from aolme_lake.errors import AolmeError
-from aolme_lake.lake.records import SessionRecord, VideoRecord, load_records
+from aolme_lake.lake.ledger import Ledger
+from aolme_lake.lake.records import VideoRecord, load_records
+from aolme_lake.publishing.entered import Entered
+from aolme_lake.publishing.parts import Part, parts_of
 
 COLUMNS = ["session", "camera", "part", "file_name", "minutes", "state", "why"]
 
@@ -25,34 +28,43 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
             return load_pipeline(source)
         return None
 
+    records = load_records(root)
+    entered = Entered(Ledger(root), records.values())
+    drawn = {h.source.id: h.source for h in entered.held if h.entry.kind == "regions"}
+    changed = {import_id for import_id, source in drawn.items() if source.has_changed()}
     rows: list[tuple[object, ...]] = []
-    for session, record in load_records(root).items():
-        for video_id, video in record.videos.items():
-            state, why = _state(
-                root, video_id, video, pipeline or last_run(video.pipeline or DEFAULT)
-            )
-            minutes = round(video.file.info.duration_s / 60, 1) if video.file.info else None
-            why = " ".join(filter(None, [why, *_remarks(record, video)]))
-            rows.append(
-                (
-                    session.name,
-                    *camera_and_part(video.file),
-                    video.file.path.name,
-                    minutes,
-                    state,
-                    why,
+    for session, record in records.items():
+        held = entered.by_session.get(session, [])
+        parts = parts_of(record, held)
+        for part in parts:
+            regions = [
+                each
+                for each in held
+                if each.entry.kind == "regions" and each.subject in ("", part.video_id)
+            ]
+            if video := part.video:
+                state, why = _state(
+                    root,
+                    part.video_id,
+                    video,
+                    pipeline or last_run(video.pipeline or DEFAULT),
+                    any(each.source.id in changed for each in regions),
                 )
-            )
+                why = " ".join(filter(None, [why, *_remarks(part, video, bool(regions))]))
+            else:
+                state, why = "missing", "Imports name it, but its file was not found."
+            minutes = round(part.duration_s / 60, 1) if part.duration_s else None
+            rows.append((session.name, part.camera, part.part, part.file_name, minutes, state, why))
         why = "Other parts' names promise it, but it was not found."
         rows += [
             (session.name, *place, None, None, "missing", why)
-            for place in missing_parts(record.files())
+            for place in missing_parts(part.names[0] for part in parts if part.names)
         ]
     return pd.DataFrame(rows, columns=COLUMNS).sort_values(COLUMNS[:3], ignore_index=True)
 
 
 def _state(
-    root: Path, video_id: str, video: VideoRecord, pipeline: Pipeline | None
+    root: Path, video_id: str, video: VideoRecord, pipeline: Pipeline | None, regions_changed: bool
 ) -> tuple[str, str]:
     file = video.file
     if file.path.exists() and not file.is_unchanged():
@@ -74,20 +86,19 @@ def _state(
         video.results.get(name) != result for name, result in pipeline.results.items()
     ):
         return "stale", "The pipeline's settings have changed. A run will decode nothing."
-    with suppress(OSError):
-        if video.regions and video.regions.path.stat().st_mtime_ns != video.regions.modified_ns:
-            return "stale", "Its region file has changed. A run will decode nothing."
+    if regions_changed:
+        return "stale", "Its region file has changed. Import it or run again: nothing is decoded."
     if damage := file.complaint() or damage_in(root, video):
         return "damaged", _sentence(damage)
     return "done", ""
 
 
-def _remarks(record: SessionRecord, video: VideoRecord) -> Iterator[str]:
+def _remarks(part: Part, video: VideoRecord, has_regions: bool) -> Iterator[str]:
     if not video.file.path.exists():
         yield f"The file is no longer at {video.file.path}."
-    if video.file.info and not video.regions:
+    if video.file.info and not has_regions:
         yield "No regions, so seats are automatic."
-    if camera_and_part(video.file)[0] != first_camera(record.files()):
+    if not part.is_first_camera:
         yield "A second camera, which feeds no episodes."
     if video.copies:
         yield f"Copies counted once: {len(video.copies) + 1}."

@@ -1,1 +1,1 @@
-"""Readers for files that other tools write."""
+"""Readers and writers for other tools' files. `recognise.read_file` is the way in."""

@@ -1,7 +1,8 @@
 """Rows as Parquet, through the declared schemas."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -10,17 +11,26 @@ import pyarrow.parquet as pq
 from aolme_lake.corpus.names import Session
 from aolme_lake.lake.schema import TABLES
 
+Record = dict[str, Any]
+
 
 def partition_file(root: Path, table: str, session: Session) -> Path:
     folders = (f"{key}={value}" for key, value in session._asdict().items())
     return root.joinpath(table, *folders, "rows.parquet")
 
 
-def table_bytes(table: str, rows: list[pd.DataFrame]) -> bytes:
+def whole_file(root: Path, table: str) -> Path:
+    """Of a table that belongs to no one session."""
+    return root / table / "rows.parquet"
+
+
+def as_table(table: str, rows: Sequence[pd.DataFrame] | Sequence[Record]) -> pa.Table:
     """An empty table keeps its columns and types, since readers trust the first file they meet."""
     schema = pa.schema({name: column.arrow_type for name, column in TABLES[table].columns.items()})
+    if not rows or isinstance(rows[0], dict):
+        return pa.Table.from_pylist(rows, schema)
     parts = [pa.Table.from_pandas(part, schema, nthreads=1) for part in rows if len(part)]
-    return to_bytes(pa.concat_tables([schema.empty_table(), *parts]))
+    return pa.concat_tables([schema.empty_table(), *parts])
 
 
 def to_bytes(table: pa.Table, notes: Mapping[str, str] | None = None) -> bytes:

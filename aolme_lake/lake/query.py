@@ -1,13 +1,14 @@
-"""One SELECT over the lake's tables, with nothing else in reach."""
+"""SELECTs over the lake's tables, with nothing else in reach."""
 
 from __future__ import annotations
 
+import datetime as dt
 import glob
-import tomllib
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 
@@ -19,53 +20,87 @@ from aolme_lake.lake.store import Store
 if TYPE_CHECKING:
     import pandas as pd
 
-QUESTIONS: dict[str, dict[str, Any]] = tomllib.loads(
-    (files("aolme_lake.schemas.questions") / "questions.toml").read_text("utf-8")
-)
 TRIES_WITHOUT_LOCK = 2
+VIEWS = {
+    view.name.removesuffix(".sql"): view.read_text("utf-8")
+    for view in files("aolme_lake.schemas.views").iterdir()
+    if view.name.endswith(".sql")
+}
+
+Query = tuple[str, Mapping[str, object] | None]
 
 
-def ask(store: Store, name: str, filters: Mapping[str, object]) -> pd.DataFrame:
-    if name not in QUESTIONS:
-        raise AolmeError(f"There is no question {name!r}. Choose from: {', '.join(QUESTIONS)}.")
-    sql = (files("aolme_lake.schemas.questions") / QUESTIONS[name]["sql"]).read_text("utf-8")
-    return select(store, sql, {**filters, **QUESTIONS[name]["values"]})
+class Chosen(NamedTuple):
+    """The sessions with these keys. None stands for any."""
+
+    cohort: int | None = None
+    level: int | None = None
+    school: str | None = None
+    group_id: str | None = None
+    date: dt.date | None = None
+
+    def given(self) -> dict[str, str]:
+        return {key: str(value) for key, value in self._asdict().items() if value is not None}
 
 
 def select(store: Store, sql: str, values: Mapping[str, object] | None = None) -> pd.DataFrame:
+    """The user's own SQL, which may look at the list of tables, so all are set up."""
+    return _consistently(store, [(sql, values)], Chosen(), [*TABLES, *VIEWS])[0]
+
+
+def select_all(store: Store, queries: Sequence[Query], chosen: Chosen) -> list[pd.DataFrame]:
+    """All see the lake at one moment, and only the chosen sessions of it."""
+    named = _named_in(sql for sql, _ in queries)
+    return _consistently(store, queries, chosen, named | _named_in(VIEWS.get(n, "") for n in named))
+
+
+def _named_in(texts: Iterable[str]) -> set[str]:
+    """Setting up a table means listing its folders, so only those that are used are set up."""
+    return {name for text in texts for name in re.findall(r"(?:FROM|JOIN) (\w+)", text)}
+
+
+def _consistently(
+    store: Store, queries: Sequence[Query], chosen: Chosen, names: Iterable[str]
+) -> list[pd.DataFrame]:
     """A query that a publish overlapped may have seen half a session, so it is run again."""
+
+    def execute() -> list[pd.DataFrame]:
+        try:
+            with _connect(store.root, chosen, set(names)) as connection:
+                return [_execute(connection, *query) for query in queries]
+        except duckdb.Error as error:
+            raise AolmeError(
+                f"The query failed. {error}\nThe tables are: {', '.join([*TABLES, *VIEWS])}."
+            ) from None
+
     for _ in range(TRIES_WITHOUT_LOCK):
         generation = store.settled_generation()
         try:
-            answer = _execute(store.root, sql, values)
+            answers = execute()
         except AolmeError:
             if store.settled_generation() == generation:
                 raise
         else:
             if store.settled_generation() == generation:
-                return answer
+                return answers
     with store.unchanging():
-        return _execute(store.root, sql, values)
+        return execute()
 
 
-def _execute(root: Path, sql: str, values: Mapping[str, object] | None) -> pd.DataFrame:
-    try:
-        with _connect(root) as connection:
-            statements = connection.extract_statements(sql)
-            # Folders that SQL may read it may also write, so only a SELECT is let through.
-            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                raise AolmeError("Give exactly one SELECT statement. SQL cannot change the lake.")
-            answer = connection.execute(statements[0], values)
-            dates = [name for name, kind, *_ in answer.description if str(kind) == "DATE"]
-            rows = answer.df()
-    except duckdb.Error as error:
-        raise AolmeError(
-            f"The query failed. {error}\nThe tables are: {', '.join(TABLES)}."
-        ) from None
+def _execute(
+    connection: duckdb.DuckDBPyConnection, sql: str, values: Mapping[str, object] | None
+) -> pd.DataFrame:
+    statements = connection.extract_statements(sql)
+    # Folders that SQL may read it may also write, so only a SELECT is let through.
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise AolmeError("Give exactly one SELECT statement. SQL cannot change the lake.")
+    answer = connection.execute(statements[0], values or None)
+    dates = [name for name, kind, *_ in answer.description if str(kind) == "DATE"]
+    rows = answer.df()
     return rows.assign(**{name: rows[name].dt.date for name in dates if name in rows})
 
 
-def _connect(root: Path) -> duckdb.DuckDBPyConnection:
+def _connect(root: Path, chosen: Chosen, names: set[str]) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -75,12 +110,11 @@ def _connect(root: Path) -> duckdb.DuckDBPyConnection:
         }
     )
     connection.execute("SET enable_progress_bar = false")
-    for table in TABLES:
-        connection.execute(f"CREATE VIEW {table} AS {_table_view(root, table)}")
-    for view in files("aolme_lake.schemas.views").iterdir():
-        if view.name.endswith(".sql"):
-            name = view.name.removesuffix(".sql")
-            connection.execute(f"CREATE VIEW {name} AS {view.read_text('utf-8')}")
+    connection.execute((files("aolme_lake.schemas") / "macros.sql").read_text("utf-8"))
+    for name in filter(names.__contains__, [*TABLES, *VIEWS]):
+        connection.execute(
+            f"CREATE VIEW {name} AS {VIEWS.get(name) or _table_view(root, name, chosen)}"
+        )
     folders = [
         form for table in TABLES for form in (str(root / table), glob.escape(str(root / table)))
     ]
@@ -90,22 +124,33 @@ def _connect(root: Path) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _table_view(root: Path, table: str) -> str:
+def _table_view(root: Path, table: str, chosen: Chosen) -> str:
     columns = {name: SQL_TYPES[column.arrow_type] for name, column in TABLES[table].columns.items()}
+    keys = PARTITION_TYPES if TABLES[table].is_by_session else {}
     if next((root / table).rglob("*.parquet"), None) is None:
-        nulls = (f"NULL::{kind} AS {name}" for name, kind in (columns | PARTITION_TYPES).items())
+        nulls = (f"NULL::{kind} AS {name}" for name, kind in (columns | keys).items())
         return f"SELECT {', '.join(nulls)} WHERE false"
-    keys = [
-        f"CASE WHEN cohort <> {UNKNOWN.cohort} THEN {key} END AS {key}"
-        if key != "group_id"
-        else key
-        for key in PARTITION_TYPES
+    pattern = _quoted(
+        str(Path(glob.escape(str(root / table)), *(f"{key}=*" for key in keys), "rows.parquet"))
+    )
+    if not keys:
+        return (
+            f"SELECT {', '.join(columns)} FROM read_parquet({pattern}, hive_partitioning = false)"
+        )
+    shown = [
+        key
+        if key == "group_id"
+        else f"CASE WHEN cohort <> {UNKNOWN.cohort} THEN {key} END AS {key}"
+        for key in keys
     ]
-    folders = (f"{key}=*" for key in PARTITION_TYPES)
-    pattern = Path(glob.escape(str(root / table)), *folders, "rows.parquet")
+    tests = [
+        f"upper(p.{key}::VARCHAR) = upper({_quoted(value)})"
+        for key, value in chosen.given().items()
+    ]
     return (
-        f"SELECT {', '.join([*columns, *keys])} FROM read_parquet("
-        f"{_quoted(str(pattern))}, hive_partitioning = true, hive_types = {PARTITION_TYPES})"
+        f"SELECT {', '.join([*columns, *shown])} FROM read_parquet("
+        f"{pattern}, hive_partitioning = true, hive_types = {keys}) p "
+        f"WHERE {' AND '.join(tests) or 'true'}"
     )
 
 

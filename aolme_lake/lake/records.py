@@ -1,5 +1,7 @@
-"""The catalogue: one record per session, from which its tables can be rebuilt."""
+"""The catalogue: one record per session, of its video files and their current results."""
 
+import hashlib
+import json
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -8,6 +10,10 @@ from aolme_lake.activity.rules import EpisodeRules
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import AolmeError
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 class Result(BaseModel):
@@ -19,18 +25,9 @@ class Result(BaseModel):
     rules: EpisodeRules
 
 
-class RegionSource(BaseModel):
-    key: str
-    frame_size: tuple[int, int]
-    """The width and height that the stored boxes are in. Another copy may be read later."""
-    path: Path
-    modified_ns: int
-
-
 class VideoRecord(BaseModel):
     file: VideoFile
     copies: list[VideoFile] = []
-    regions: RegionSource | None = None
     results: dict[str, Result] = {}
     pipeline: str | None = None
     """The name or path of the pipeline last run on it."""
@@ -43,7 +40,9 @@ class SessionRecord(BaseModel):
     """By `video_id`."""
     activities: list[str] = []
     published: str | None = None
-    """A digest of all that the session's tables were built from."""
+    """A digest of the videos, imports and people that the session's tables were built from."""
+    published_model: str | None = None
+    """A digest of what the model's tables alone were built from. They are the slow ones."""
 
     def path(self, root: Path) -> Path:
         return root / "catalogue" / f"{self.session.name}.json"

@@ -28,16 +28,21 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     row: str
     columns: dict[str, Column]
+    is_by_session: bool
 
 
 def _declared() -> dict[str, Table]:
     declared = tomllib.loads((files("aolme_lake.schemas") / "tables.toml").read_text("utf-8"))
     tables = {}
     for name, table in declared["tables"].items():
-        groups = [*(declared["shared"][group] for group in table["with"]), table["columns"]]
+        groups = [
+            *(declared["shared"][group] for group in table.get("with", ())),
+            table.get("columns", {}),
+        ]
         columns = {column: Column(*facts) for group in groups for column, facts in group.items()}
-        tables[name] = Table(table["row"], columns)
+        tables[name] = Table(table["row"], columns, table.get("by_session", True))
     return tables
 
 
 TABLES = _declared()
+SESSION_TABLES = [name for name, table in TABLES.items() if table.is_by_session]

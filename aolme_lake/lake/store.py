@@ -17,7 +17,12 @@ from filelock import FileLock, Timeout
 from aolme_lake.corpus.discover import LAKE_MARKER
 from aolme_lake.errors import AolmeError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MARKER_CONTENT = json.dumps({"format_version": FORMAT_VERSION}).encode()
+
+
+class LakeBusy(AolmeError):
+    """Another command holds the lake for writing."""
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -31,8 +36,10 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, version: int) -> None:
+        self.root, self.version = root, version
+        self.unpublished = root / "unpublished"
+        """While this file exists, some imports may not have reached the tables."""
         self._committed = root / "committed"
         self._generation = root / "generation"
 
@@ -42,8 +49,8 @@ class Store:
             version = json.loads((root / LAKE_MARKER).read_bytes())["format_version"]
         except (FileNotFoundError, NotADirectoryError):
             raise AolmeError(
-                f"There is no lake at {root}. Make one with `aolme run FOLDER`, "
-                "or name yours with --lake."
+                f"There is no lake at {root}. Make one with `aolme run FOLDER` "
+                "or `aolme import FOLDER`, or name yours with --lake."
             ) from None
         except (ValueError, KeyError):
             raise AolmeError(
@@ -53,7 +60,7 @@ class Store:
             raise AolmeError(
                 f"The lake at {root} is of a newer format. Upgrade aolme-lake to open it."
             )
-        store = cls(root)
+        store = cls(root, version)
         store.settled_generation()
         return store
 
@@ -69,18 +76,19 @@ class Store:
             root.mkdir(parents=True, exist_ok=True)
             # File names carry real names, so other users of the machine are kept out.
             root.chmod(root.stat().st_mode & ~0o007)
-            write_atomically(
-                root / LAKE_MARKER, json.dumps({"format_version": FORMAT_VERSION}).encode()
-            )
+            write_atomically(root / LAKE_MARKER, MARKER_CONTENT)
         return cls.open(root)
+
+    def is_behind(self) -> bool:
+        return self.version < FORMAT_VERSION or self.unpublished.exists()
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         try:
             held = FileLock(self.root / "writer.lock").acquire(blocking=False)
         except Timeout:
-            raise AolmeError(
-                f"Another run is writing to {self.root}. Wait for it to finish, or stop it."
+            raise LakeBusy(
+                f"Another run or import is writing to {self.root}. Wait for it, or stop it."
             ) from None
         with held:
             yield

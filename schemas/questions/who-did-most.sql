@@ -1,40 +1,21 @@
 -- Minutes of one activity for each person, and their share of their group's minutes.
--- Equal names within a group are one person. Automatic seats are never joined across sessions.
 -- Someone who was never observed has NULL minutes, not zero.
-WITH chosen AS (
-    SELECT video_id FROM videos
-    WHERE is_first_camera
-      AND ($cohort IS NULL OR cohort = $cohort)
-      AND ($level IS NULL OR level = $level)
-      AND ($school IS NULL OR upper(school) = upper($school))
-      AND ($group_id IS NULL OR upper(group_id) = upper($group_id))
-      AND ($date IS NULL OR date = $date)
-),
-seats AS (
-    SELECT DISTINCT video_id, person, date AS seat_date FROM regions WHERE source = 'auto'
-),
-spans AS (
-    SELECT cohort, level, school, group_id, video_id, person, role,
-           duration_s AS active_s, 0 AS observed_s
-    FROM episodes WHERE activity = $activity
-    UNION ALL
-    SELECT cohort, level, school, group_id, video_id, person, role,
-           0, CASE WHEN state = 'observed' THEN end_s - start_s ELSE 0 END
-    FROM coverage WHERE activity = $activity AND person IS NOT NULL
-),
-people AS (
-    SELECT cohort, level, school, group_id, seat_date, person,
-           min(role) AS role,  -- 'facilitator' sorts before 'unknown'
-           CASE WHEN sum(observed_s) > 0 THEN sum(active_s) END AS active_s,
-           sum(observed_s) AS observed_s
-    FROM spans JOIN chosen USING (video_id) LEFT JOIN seats USING (video_id, person)
-    GROUP BY ALL
+WITH present AS (
+    SELECT *, max(observed_s) OVER (PARTITION BY cohort, level, school, group_id, date) > 0 AS is_seen
+    FROM participation WHERE activity = $activity
 )
-SELECT person, role,
-       round(active_s / 60, 2) AS minutes,
-       round(active_s / nullif(sum(active_s) OVER own_group, 0), 3) AS share,
-       round(observed_s / 60, 2) AS observed_minutes,
-       cohort, level, school, group_id, seat_date
-FROM people
+SELECT min(person) AS person,
+       min(role) AS role,  -- 'facilitator' sorts before 'student', and 'unknown' last
+       round(sum(active_s) / 60, 2) AS minutes,
+       round(sum(active_s) / nullif(sum(sum(active_s)) OVER own_group, 0), 3) AS share,
+       round(sum(observed_s) / 60, 2) AS observed_minutes,
+       share(sum(observed_s), sum(video_s)) AS observed_share,
+       share(sum(watched_active_s), sum(watched_s)) AS per_observed_minute,
+       sources(source) AS source,
+       cohort, level, school, group_id,
+       min(date) FILTER (is_seat(person)) AS seat_date
+FROM present
+GROUP BY cohort, level, school, group_id, person_id
+HAVING bool_or(is_seen)
 WINDOW own_group AS (PARTITION BY cohort, level, school, group_id)
-ORDER BY active_s DESC NULLS LAST, cohort, level, school, group_id, seat_date, person
+ORDER BY sum(active_s) DESC NULLS LAST, cohort, level, school, group_id, seat_date, 1, person_id

@@ -13,9 +13,9 @@ from aolme_lake.activity.episodes import active_spots, find_episodes
 from aolme_lake.activity.intervals import Span
 from aolme_lake.activity.scoring import ScoredSpot
 from aolme_lake.activity.smoothing import smoothed
-from aolme_lake.engine.coverage import find_coverage
 from aolme_lake.lake.checkpoints import Checkpoints, Saved
 from aolme_lake.lake.records import VideoRecord
+from aolme_lake.publishing.coverage import find_coverage
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
 from aolme_lake.vision.watcher import Sighting
 
@@ -69,7 +69,7 @@ class Findings:
         """The tables that follow from these regions. Both have boxes in the video's own pixels."""
         coverage = find_coverage(self.video.file.info, self.saved, regions, activities)
         tables = {
-            "coverage": pd.DataFrame(
+            "model_coverage": pd.DataFrame(
                 coverage, columns=["activity", "person", "state", "start_s", "end_s"]
             )
         }
@@ -98,7 +98,7 @@ class Findings:
             if state == "observed" and person and end_s:
                 observed[name][person].append((start_s, end_s))
         episodes = find_episodes(active_spots(credited, rules, self.detections), rules, observed)
-        tables["episodes"] = pd.DataFrame(
+        tables["model_episodes"] = pd.DataFrame(
             sorted((*span, name, person) for name, person, span in episodes),
             columns=["start_s", "end_s", "activity", "person"],
         )

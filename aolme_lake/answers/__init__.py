@@ -1,0 +1,1 @@
+"""What comes out of a lake: answers to questions, evaluations and exports."""

@@ -1,0 +1,127 @@
+"""The named questions, and what a reader must know before trusting an answer."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from aolme_lake.errors import AolmeError
+from aolme_lake.lake.query import Chosen, select_all
+from aolme_lake.lake.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FOLDER = files("aolme_lake.schemas.questions")
+QUESTIONS: dict[str, dict[str, Any]] = tomllib.loads(
+    (_FOLDER / "questions.toml").read_text("utf-8")
+)
+DEFAULTS: dict[str, object] = {"activity": "typing", "person": None, "least_s": 30, "within_s": 60}
+FLAGS = {
+    "activity": "--activity",
+    "person": "--person",
+    "least_s": "--least-seconds",
+    "within_s": "--within-seconds",
+}
+MOST_NAMES = 8
+SESSIONS = """
+    SELECT session, activity, observed_s, watched_s, unknown_parts, needs_roster, source
+    FROM session_totals ORDER BY session
+"""
+
+
+def list_questions() -> pd.DataFrame:
+    import pandas as pd
+
+    rows = [
+        (name, question["asks"], " ".join(FLAGS[option] for option in question.get("options", ())))
+        for name, question in QUESTIONS.items()
+    ]
+    return pd.DataFrame(rows, columns=["question", "asks", "options"])
+
+
+def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) -> pd.DataFrame:
+    """The answer's `attrs["notes"]` say how far it can be trusted."""
+    if name not in QUESTIONS:
+        raise AolmeError(f"There is no question {name!r}. Choose from: {', '.join(QUESTIONS)}.")
+    question = QUESTIONS[name]
+    values = {option: DEFAULTS[option] for option in question.get("options", ())}
+    values |= question.get("fixed", {})
+    for option, value in options.items():
+        if (
+            value is not None
+            and option not in question.get("options", ())
+            and value != values.get(option)
+        ):
+            raise AolmeError(
+                f"{name} takes no {FLAGS[option]}. Bare `aolme ask` lists the options."
+            )
+        if value is not None:
+            values[option] = value
+    sql = (_FOLDER / question.get("sql", f"{name}.sql")).read_text("utf-8")
+    answer, sessions = select_all(store, [(sql, values), (SESSIONS, None)], chosen)
+    activities = [values["activity"]] if "activity" in values else ["typing", "writing"]
+    if len(sessions) and not sessions["activity"].isin(activities).any():
+        known = ", ".join(sorted(set(sessions["activity"])))
+        raise AolmeError(f"These sessions have no activity {activities[0]!r}. They have: {known}.")
+    sessions = sessions[sessions["activity"].isin(activities)]
+    answer.attrs["notes"] = [
+        *(_caveats(sessions) if "observed_share" in answer else ()),
+        *_about_people(answer, values),
+    ]
+    if answer.empty and "challenge" in answer:
+        answer.attrs["notes"] = ["These sessions have no challenges. Import a challenges file."]
+    return answer
+
+
+def _caveats(sessions: pd.DataFrame) -> Iterator[str]:
+    seen = sessions[sessions["observed_s"] > 0]
+    if seen.empty:
+        yield "Nobody has been observed in these sessions. `aolme status` shows what is analysed."
+        return
+
+    def of_all(rows: pd.DataFrame) -> str:
+        return f"{rows['session'].nunique()} of {sessions['session'].nunique()} sessions"
+
+    if len(rows := seen[seen["source"] != "labels"]):
+        yield f"In {of_all(rows)}, figures include the model's unchecked estimates."
+    if len(rows := seen[seen["watched_s"] < seen["observed_s"] - 0.01]):
+        yield (
+            f"In {of_all(rows)}, labels mark only some of the time. Their minutes and counts are "
+            "lower bounds, and they give no rate. If coding was complete, import with --exhaustive."
+        )
+    for activity, rows in sessions[sessions["observed_s"] == 0].groupby("activity"):
+        yield f"In {of_all(rows)}, {activity} is neither analysed nor labelled."
+    if len(rows := sessions[sessions["unknown_parts"] > 0]):
+        yield f"In {of_all(rows)}, a part's length is unknown, so `observed_share` may be too high."
+    if len(rows := sessions[sessions["needs_roster"]]):
+        yield (
+            f"In {_listed(rows['session'])}, nothing links the names in the labels to those of the "
+            "regions or seats, so only the labels count. Import a roster, and regions for seats."
+        )
+
+
+def _about_people(answer: pd.DataFrame, values: Mapping[str, object]) -> Iterator[str]:
+    remedy = "Import a roster to tell students from facilitators."
+    unknown = [
+        person
+        for prefix in ("", "from_", "to_")
+        if f"{prefix}role" in answer
+        for person in answer.loc[answer[f"{prefix}role"] == "unknown", f"{prefix}person"].unique()
+    ]
+    if unknown:
+        yield f"The role of {_listed(unknown)} is unknown. {remedy}"
+    elif answer.filter(["of_unknown_role", "unknown_role_share"]).gt(0).any(axis=None):
+        yield f"Some people's role is unknown. {remedy}"
+    if values.get("person") and answer.empty:
+        yield f"Nothing is known of {values['person']!r} here. `aolme ask who-is-who` lists all."
+    elif values.get("person") and "person_id" in answer and answer["person_id"].nunique() > 1:
+        yield f"Several people are called {values['person']!r}: {_listed(answer['person_id'])}."
+
+
+def _listed(names: Any) -> str:
+    distinct = sorted(set(names))
+    more = f" and {len(distinct) - MOST_NAMES} more" if len(distinct) > MOST_NAMES else ""
+    return ", ".join(distinct[:MOST_NAMES]) + more

@@ -1,0 +1,124 @@
+"""Each export format's files, from the lake's tables. A writer returns their names and rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aolme_lake.formats.boris_project import write_project
+from aolme_lake.formats.csv_text import write_csv
+from aolme_lake.formats.elan import write_elan
+from aolme_lake.formats.workbook import write_workbook
+from aolme_lake.vision.boxes import BOX_COLUMNS
+
+Tables = Mapping[str, pd.DataFrame]
+Written = list[tuple[str, int]]
+
+_SUMMARY = (
+    "episodes", "participation", "session_totals", "coverage",
+    "labels", "labelled_spans", "challenges", "people", "videos",
+)  # fmt: skip
+DEFAULT_TABLES = {
+    "csv": _SUMMARY,
+    "parquet": _SUMMARY,
+    "xlsx": ("episodes", "labels", "regions"),
+    "elan": ("episodes", "participation"),
+    "boris": ("episodes", "participation"),
+}
+_SHORT_NAMES = {"typing": "ty", "writing": "wr"}
+
+
+def _csv(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
+    for name in names:
+        # The mark lets Excel show accented names rightly.
+        with (folder / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as file:
+            write_csv(tables[name], file)
+    return [(f"{name}.csv", len(tables[name])) for name in names]
+
+
+def _parquet(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
+    for name in names:
+        tables[name].to_parquet(folder / f"{name}.parquet", index=False)
+    return [(f"{name}.parquet", len(tables[name])) for name in names]
+
+
+def _workbooks(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
+    """One for each activity. As in the lab, only one that is wholly coders' is called `gt`."""
+    frames = tables["videos"].rename(columns={"width": "W", "height": "H", "duration_s": "T"})
+    episodes = (
+        _with_boxes(tables)
+        .merge(frames[["video_id", "W", "H", "T", "fps"]], on="video_id")
+        .merge(tables["people"][["session", "person", "kid_number", "student_code"]])
+    )
+    written: Written = []
+    for activity, rows in episodes.groupby("activity"):
+        origin = "gt" if set(rows["source"]) == {"labels"} else "alg"
+        word = "".join(filter(str.isalnum, _SHORT_NAMES.get(str(activity), str(activity))))[:40]
+        name = f"{origin}-{word}-30fps.xlsx"
+        name = (
+            name.replace("-30fps", f"-{len(written)}-30fps") if (folder / name).exists() else name
+        )
+        write_workbook(folder / name, rows)
+        written.append((name, len(rows)))
+    return written
+
+
+def _with_boxes(tables: Tables) -> pd.DataFrame:
+    """Each episode with the box of the label that begins it, or else the person's region then."""
+    episodes, who = tables["episodes"].sort_values("start_s", kind="stable"), ["video_id", "person"]
+    labels = tables["labels"][tables["labels"]["is_active"]]
+    boxes = []
+    for rows, keys in ((labels, [*who, "activity"]), (tables["regions"], who)):
+        places = rows[[*keys, "start_s", *BOX_COLUMNS]].dropna().sort_values("start_s")
+        found = pd.merge_asof(
+            episodes[[*keys, "start_s"]],
+            places.astype(dict.fromkeys(keys, "str")),
+            on="start_s",
+            by=keys,
+        )
+        boxes.append(found[BOX_COLUMNS].set_axis(episodes.index))
+    labelled = boxes[0].where(episodes["source"] == "labels")
+    return episodes.join(labelled.fillna(boxes[1])).sort_index()
+
+
+def _elan(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
+    """One for each video, since ELAN plays no videos in a row."""
+    episodes = dict(iter(tables["episodes"].groupby("video_id")))
+    tiers = {
+        session: sorted(set(zip(rows["person"], rows["activity"], strict=True)))
+        for session, rows in _coded(tables).groupby("session")
+    }
+    written = []
+    videos: list[Any] = list(_videos(tables).itertuples())
+    for video in videos:
+        own, name = episodes.get(video.video_id, tables["episodes"][:0]), f"{video.video_id}.eaf"
+        write_elan(folder / name, str(video.link), tiers.get(video.session, []), own)
+        written.append((name, len(own)))
+    return written
+
+
+def _boris(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
+    write_project(folder / "aolme.boris", _videos(tables), _coded(tables), tables["episodes"])
+    return [("aolme.boris", len(tables["episodes"]))]
+
+
+def _coded(tables: Tables) -> pd.DataFrame:
+    """Each session's people and activities, with or without an episode."""
+    keys = ["session", "person", "activity"]
+    return pd.concat([tables["participation"][keys], tables["episodes"][keys]])
+
+
+def _videos(tables: Tables) -> pd.DataFrame:
+    """`link` is the video's path, or only its name where the path is unknown or removed."""
+    videos = tables["videos"][tables["videos"]["is_first_camera"]]
+    return videos.assign(link=videos.get("path", videos["file_name"]).fillna(videos["file_name"]))
+
+
+WRITERS: dict[str, Callable[[Path, Tables, Sequence[str]], Written]] = {
+    "csv": _csv,
+    "parquet": _parquet,
+    "xlsx": _workbooks,
+    "elan": _elan,
+    "boris": _boris,
+}

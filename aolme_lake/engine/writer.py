@@ -1,0 +1,161 @@
+"""The lake while one command changes it: its catalogue, imports and tables, kept in step."""
+
+import datetime as dt
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+from aolme_lake.corpus.discover import absolute, list_files
+from aolme_lake.corpus.names import Session, parse_name
+from aolme_lake.engine.catalogue import Catalogue
+from aolme_lake.engine.declared import Declared
+from aolme_lake.engine.importing import Importer
+from aolme_lake.engine.report import FileReport, Report
+from aolme_lake.engine.upgrade import upgrade
+from aolme_lake.errors import AolmeError
+from aolme_lake.formats.recognise import SUFFIXES
+from aolme_lake.lake.ledger import Import, Ledger, sha256_of
+from aolme_lake.lake.records import SessionRecord, load_records
+from aolme_lake.lake.store import FORMAT_VERSION, LakeBusy, Store, write_atomically
+from aolme_lake.publishing.entered import Entered
+from aolme_lake.publishing.publish import publish, publish_lake_tables
+
+OnStep = Callable[[int, int], None]
+"""Called with the number of steps done, and the number in all."""
+
+
+def _quietly(done: int, total: int) -> None:
+    pass
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        self.store, self.report = store, Report()
+        self.catalogue = Catalogue(load_records(store.root))
+        self.ledger = Ledger(store.root)
+        self.entered = Entered(self.ledger, self.catalogue.records.values())
+
+    def take_in(
+        self, files: Mapping[Path, bool], declared: Declared, on_file: OnStep = _quietly
+    ) -> None:
+        """Import these files, and join all imports to the videos as they now are."""
+        importer = Importer(self.store.root, self.ledger, self.entered, self.report)
+        if imports := importer.read(files, declared, on_file):
+            self.store.unpublished.touch()
+            self.ledger.append(imports)
+        self.join_up()
+        importer.tell_what_was_replaced(self.entered)
+        self.report.notes += self._unmatched_notes({source.id for source in imports})
+
+    def join_up(self) -> None:
+        self.entered = Entered(self.ledger, self.catalogue.records.values())
+        if self.catalogue.place(self.entered.locator.placements, self.report):
+            self.entered = Entered(self.ledger, self.catalogue.records.values())
+
+    def publish(self, session: Session) -> None:
+        record = self.catalogue.records[session]
+        has_run = session in self.catalogue.touched
+        self.report.notes += publish(self.store, record, self.entered, has_run)
+
+    def publish_all(self, on_session: OnStep = _quietly) -> None:
+        """Any session may have changed: a roster, or a new video's name, can reach them all."""
+        self.store.unpublished.touch()
+        records = self.catalogue.records
+        for session in self.entered.by_session:
+            records.setdefault(session, SessionRecord(session=session))
+        # Emptied sessions go first, so that a renamed video is never counted under both names.
+        order = sorted(records, key=lambda session: (bool(records[session].videos), session))
+        for done, session in enumerate(order):
+            on_session(done, len(order))
+            self.publish(session)
+        publish_lake_tables(self.store, self.entered)
+        self.store.unpublished.unlink()
+
+    def _unmatched_notes(self, import_ids: set[str]) -> Iterator[str]:
+        """A lab name needs no video. Any other may simply be mistyped."""
+        unmatched = {
+            held.source.path: held.entry.video
+            for held in self.entered.held
+            if held.source.id in import_ids
+            and held.entry.video
+            and held.place
+            and not parse_name(held.entry.video)
+            and held.place.video_id not in self.catalogue
+        }
+        for path, video in unmatched.items():
+            if (count := self.entered.locator.count_named(video)) > 1:
+                yield f"{path}: {count} videos are called {video!r}. Name its folder too."
+            else:
+                yield f"{path}: the lake has no video {video!r} yet. They join up when it comes."
+
+
+@contextmanager
+def writing(store: Store, kind: str, **facts: object) -> Iterator[Writer]:
+    """Holds the lake for one command, and leaves a record of it in `runs/` however it ends."""
+    started = dt.datetime.now(dt.UTC)
+    with store.sole_writer():
+        upgrade(store)
+        writer = Writer(store)
+        try:
+            yield writer
+        finally:
+            log = {"version": version("aolme-lake"), **facts, "report": asdict(writer.report)}
+            path = store.root / "runs" / f"{started:%Y%m%dT%H%M%S.%fZ}-{kind}.json"
+            write_atomically(path, json.dumps(log, indent=1, default=str).encode())
+
+
+def import_files(
+    root: Path, sources: Sequence[Path], declared: Declared, on_file: OnStep, on_session: OnStep
+) -> Report:
+    problems: list[str] = []
+    files = list_files(sources, problems)
+    if not (
+        problems or any(named or path.suffix.lower() in SUFFIXES for path, named in files.items())
+    ):
+        raise AolmeError(
+            f"There is nothing to import in {', '.join(map(str, sources))}. "
+            "Name a folder that holds files such as .csv, .xlsx or .eaf."
+        )
+    with writing(Store.create(root), "import", sources=list(map(absolute, sources))) as writer:
+        writer.report.problems += problems
+        writer.take_in(files, declared, on_file)
+        writer.publish_all(on_session)
+    return writer.report
+
+
+def remove_imports(root: Path, paths: Sequence[Path]) -> Report:
+    """Every version read from these files or folders stops counting. What they replaced returns."""
+    with writing(Store.open(root), "remove", sources=list(map(absolute, paths))) as writer:
+        removed: dict[str, Import] = {}
+        for path in map(absolute, paths):
+            content = sha256_of(path.read_bytes()) if path.is_file() else None
+            own = [
+                source
+                for source in writer.ledger.imports
+                if source.path.is_relative_to(path) or source.sha256 == content
+            ]
+            if not own:
+                raise AolmeError(
+                    f"Nothing from {path} is in the lake. The table `imports` lists all."
+                )
+            removed |= {source.id: source for source in own}
+        writer.store.unpublished.touch()
+        writer.ledger.append(removed=list(removed))
+        writer.report.files += [
+            FileReport(s.path, "removed", s.form, s.rows_read) for s in removed.values()
+        ]
+        writer.join_up()
+        writer.publish_all()
+    return writer.report
+
+
+def catch_up(store: Store) -> None:
+    """Upgrade an older lake, or finish an import that was cut short, before it is read."""
+    is_old = store.version < FORMAT_VERSION
+    # An import that is still at work will finish by itself.
+    with suppress(*() if is_old else (LakeBusy,)), writing(store, "catch-up") as writer:
+        writer.join_up()
+        writer.publish_all()

@@ -1,0 +1,108 @@
+"""What people entered. It cannot be recomputed, so every version is kept and none is changed.
+
+Each command that imports adds one file to `inputs/ledger/`. That one rename is what makes its
+imports count, so none is ever half made.
+"""
+
+import datetime as dt
+import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel, ValidationError
+
+from aolme_lake.errors import AolmeError
+from aolme_lake.formats.contents import Entry
+from aolme_lake.lake.parquet import read_table, to_bytes
+from aolme_lake.lake.store import write_atomically
+
+
+class Import(BaseModel):
+    """One file, as it was read at one time."""
+
+    id: str
+    """Equal for two imports that say the same, wherever their files lay."""
+    path: Path
+    sha256: str
+    modified_ns: int
+    imported_at: dt.datetime
+    form: str
+    rows_read: int
+    rows_key: str | None = None
+    entries: list[Entry]
+    is_whole_session: bool = False
+    declared_coder: str | None = None
+
+    def has_changed(self) -> bool:
+        """A file that is gone has not changed."""
+        try:
+            is_touched = self.path.stat().st_mtime_ns != self.modified_ns
+            return is_touched and sha256_of(self.path.read_bytes()) != self.sha256
+        except OSError:
+            return False
+
+
+class Page(BaseModel):
+    imports: list[Import] = []
+    removed: list[str] = []
+    """The ids of earlier imports that no longer count."""
+
+
+def sha256_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class Ledger:
+    def __init__(self, root: Path) -> None:
+        self._inputs = root / "inputs"
+        self.history: list[Import] = []
+        """Every import, oldest first."""
+        self.imports: list[Import] = []
+        """Those that were not removed."""
+        self._last_page = 0
+        self._rows_by_entry = lru_cache(64)(self._load_rows)
+        for path in sorted((self._inputs / "ledger").glob("[0-9]*.json")):
+            try:
+                self._take(Page.model_validate_json(path.read_bytes()))
+            except ValidationError:
+                raise AolmeError(f"{path} is damaged. Restore it from a backup.") from None
+            self._last_page = int(path.stem)
+
+    def _take(self, page: Page) -> None:
+        self.history += page.imports
+        self.imports = [each for each in self.imports if each.id not in page.removed] + page.imports
+
+    def append(self, imports: Sequence[Import] = (), removed: Sequence[str] = ()) -> None:
+        """Only the lake's sole writer may call this."""
+        page = Page(imports=list(imports), removed=list(removed))
+        self._last_page += 1
+        write_atomically(
+            self._inputs / "ledger" / f"{self._last_page:08}.json",
+            page.model_dump_json(exclude_defaults=True).encode(),
+        )
+        self._take(page)
+
+    def keep_original(self, name: str, content: bytes) -> None:
+        _keep(self._inputs / "originals" / sha256_of(content)[:20] / name, content)
+
+    def keep_rows(self, rows: pd.DataFrame) -> str:
+        """Returns the key that loads them."""
+        content = to_bytes(pa.Table.from_pandas(rows, preserve_index=False, nthreads=1))
+        key = sha256_of(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())[:20]
+        _keep(self._inputs / "rows" / f"{key}.parquet", content)
+        return key
+
+    def rows(self, source: Import, entry_number: int) -> pd.DataFrame | None:
+        return self._rows_by_entry(source.rows_key).get(entry_number) if source.rows_key else None
+
+    def _load_rows(self, key: str) -> dict[int, pd.DataFrame]:
+        rows = read_table(self._inputs / "rows" / f"{key}.parquet").to_pandas(use_threads=False)
+        return dict(iter(rows.groupby("entry")))
+
+
+def _keep(path: Path, content: bytes) -> None:
+    if not path.exists():
+        write_atomically(path, content)

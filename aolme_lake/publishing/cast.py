@@ -1,0 +1,86 @@
+"""Who is in a session, and whether its labels and its regions speak of the same people."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from aolme_lake.corpus.people import may_be_one
+from aolme_lake.lake.parquet import Record
+from aolme_lake.publishing.session import SessionInputs
+
+
+class Cast:
+    """Names here are those that the tables show."""
+
+    def __init__(
+        self,
+        inputs: SessionInputs,
+        regions: list[Record],
+        labels: list[Record],
+        declared: list[Record],
+    ) -> None:
+        self._inputs = inputs
+        self._cameras = {part.video_id: part.camera for part in inputs.parts}
+        self._placed: dict[str, set[str]] = defaultdict(set)
+        self._labelled: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._declared = {(self._cameras[row["video_id"]], row["activity"]) for row in declared}
+        for row in regions:
+            self._placed[row["video_id"]].add(row["person"])
+        for held in inputs.of_kind("regions"):
+            for part in inputs.first_camera if held.place is None else [inputs.part_of(held)]:
+                if part:
+                    self._placed[part.video_id].update(map(inputs.shown_name, held.entry.people))
+        for row in labels:
+            if row["person"]:
+                self._labelled[row["video_id"], row["activity"]].add(row["person"])
+        self.people = {person.person: person for person in inputs.people.values()}
+        seats = set().union(*self._placed.values()) - set(self.people)
+        self.people |= {
+            name: person for name, person in inputs.identify(seats).items() if name in seats
+        }
+
+    def placed(self, camera: int) -> set[str]:
+        return set().union(*(self._placed[video] for video in self._videos(camera)))
+
+    def labelled(self, camera: int, activity: str | None = None) -> set[str]:
+        return {
+            name
+            for (video, own), names in self._labelled.items()
+            if self._cameras[video] == camera and activity in (None, own)
+            for name in names
+        }
+
+    def unlinked(self, camera: int, activity: str) -> list[tuple[str, str]]:
+        """Each labelled name and placed name that may be one person, who would then count twice."""
+        scopes = [(self.labelled(camera, activity), self.placed(camera))] + [
+            (self._labelled.get((video, activity), set()), self._placed[video])
+            for video in self._videos(camera)
+        ]
+        return sorted(
+            {
+                (one, other)
+                for labelled, placed in scopes
+                for one in labelled - placed
+                for other in placed - labelled
+                if may_be_one(self.people[one], self.people[other])
+            }
+        )
+
+    def judged(self, camera: int, activity: str) -> list[str]:
+        """Everyone who is known to be there, as far as no one is then named twice."""
+        names, placed = self.labelled(camera, activity), self.placed(camera)
+        if not self.unlinked(camera, activity):
+            names |= placed
+        others = [self.labelled(camera), placed]
+        if (camera, activity) in self._declared:
+            # Exhaustive coding leaves no label for those who never did it.
+            unseen = [*self._inputs.facilitators, *([] if placed else self._inputs.members)]
+            others.append(set(map(self._inputs.shown_name, unseen)))
+        for more in others:
+            names |= {name for name in more if not self._may_be_among(name, names - more)}
+        return sorted(names)
+
+    def _may_be_among(self, name: str, names: Iterable[str]) -> bool:
+        return any(may_be_one(self.people[name], self.people[other]) for other in names)
+
+    def _videos(self, camera: int) -> list[str]:
+        return [video for video, own in self._cameras.items() if own == camera]

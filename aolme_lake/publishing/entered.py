@@ -1,0 +1,138 @@
+"""Which of all that was ever imported counts now, and for which session."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from aolme_lake.corpus.names import Session
+from aolme_lake.corpus.people import Roster
+from aolme_lake.formats.contents import Entry
+from aolme_lake.lake.ledger import Import, Ledger
+from aolme_lake.lake.records import SessionRecord
+from aolme_lake.publishing.locating import Locator, Place
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """An entry, with the import that it came in and the video that it is about."""
+
+    source: Import
+    number: int
+    entry: Entry
+    place: Place | None
+    subject: str
+    """The video's id. For a sessions file, which decides that id, the video's own identity."""
+
+    @property
+    def session(self) -> Session | None:
+        return self.place.session if self.place else self.entry.session
+
+    @property
+    def shelf(self) -> tuple[str, Session | None]:
+        """Only entries on one shelf can replace each other."""
+        return self.entry.kind, None if self.entry.kind == "placement" else self.session
+
+    @property
+    def claim(self) -> tuple[object, ...]:
+        return (*self.shelf, self.entry.topic, self.entry.is_negative, _coder(self.entry))
+
+    @property
+    def about(self) -> tuple[object, ...]:
+        """Two files of one name that share this are versions of one file."""
+        return (*self.shelf, self.subject or self.entry.topic, _coder(self.entry))
+
+
+def _coder(entry: Entry) -> str:
+    return (entry.coder or "").casefold()
+
+
+class Entered:
+    def __init__(self, ledger: Ledger, records: Iterable[SessionRecord]) -> None:
+        self.ledger, self.locator = ledger, Locator(records)
+        self.replaced: dict[str, list[Import]] = defaultdict(list)
+        """For each import's id, the imports from which it took over."""
+        placements = self._replay(ledger.imports, placements=True)
+        self.locator.placements = {
+            h.subject: h.entry.placement for h in placements if h.entry.placement
+        }
+        self.held = placements + self._replay(ledger.imports, placements=False)
+        self.by_session: dict[Session, list[Held]] = defaultdict(list)
+        self.names_by_group: dict[str, set[str]] = defaultdict(set)
+        for held in self.held:
+            if held.session:
+                self.by_session[held.session].append(held)
+                self.names_by_group[held.session.group_name].update(held.entry.people)
+
+    @cached_property
+    def roster(self) -> Roster:
+        rows = [(held.source.id, row) for held in self.held if (row := held.entry.roster_row)]
+        return Roster(rows)
+
+    def rows(self, held: Held) -> pd.DataFrame | None:
+        return self.ledger.rows(held.source, held.number)
+
+    def _replay(self, imports: Sequence[Import], placements: bool) -> list[Held]:
+        """The entries that are left after each import in turn has replaced what it corrects."""
+        current: dict[Held, None] = {}
+        index: dict[object, list[Held]] = defaultdict(list)
+        for source in imports:
+            new = [
+                self._held(source, number, entry)
+                for number, entry in enumerate(source.entries)
+                if (entry.kind == "placement") == placements
+            ]
+            keys = {held.shelf for held in new}
+            rivals = {
+                old: None for key in [*keys, source.path] for old in index[key] if old in current
+            }
+            for old in _superseded(list(rivals), source, new):
+                del current[old]
+                if old.source.sha256 != source.sha256 and old.entry.kind != "roster":
+                    self.replaced[source.id].append(old.source)
+            for key in keys:
+                index[key] = [old for old in index[key] if old in current]
+            for held in new:
+                current[held] = None
+                index[held.shelf].append(held)
+                index[source.path].append(held)
+        return list(current)
+
+    def _held(self, source: Import, number: int, entry: Entry) -> Held:
+        if not entry.video:
+            return Held(source, number, entry, None, "")
+        place = self.locator.place(entry, source.path)
+        subject = self.locator.identify(entry, source.path) if entry.placement else place.video_id
+        return Held(source, number, entry, place, subject)
+
+
+def _superseded(rivals: list[Held], source: Import, new: list[Held]) -> list[Held]:
+    identities = {(held.claim, held.subject) for held in new}
+    whole = {h.claim for h in new if source.is_whole_session and h.entry.kind == "labels"}
+    about, shelves = {held.about for held in new}, {held.shelf for held in new}
+    kinds, name = {held.entry.kind for held in new}, source.path.name.casefold()
+    versions = {
+        old.source.id
+        for old in rivals
+        if old.about in about and old.source.path.name.casefold() == name
+    }
+
+    def is_superseded(old: Held) -> bool:
+        if (old.claim, old.subject) in identities or old.claim in whole:
+            return True
+        if old.entry.kind not in kinds:
+            return False
+        if old.source.id in versions:
+            # Rows that the new version has dropped. Files of one name in other folders may
+            # hold other sessions or other people.
+            return old.source.path == source.path or (old.shelf in shelves and bool(old.shelf[1]))
+        # The same file again, now with its coder named.
+        return (
+            old.source.sha256 == source.sha256
+            and bool(source.declared_coder)
+            and not old.entry.coder
+        )
+
+    return list(filter(is_superseded, rivals))

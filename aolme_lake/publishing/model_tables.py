@@ -1,0 +1,62 @@
+"""The tables that follow from checkpoints and regions, with no label in them."""
+
+import math
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from aolme_lake.lake.checkpoints import Checkpoints
+from aolme_lake.lake.parquet import as_table
+from aolme_lake.lake.records import digest
+from aolme_lake.publishing.findings import Findings
+from aolme_lake.publishing.regions import automatic_seats, drawn_regions
+from aolme_lake.publishing.session import SessionInputs
+
+MODEL_TABLES = ("regions", "detections", "proposals", "scores", "model_episodes", "model_coverage")
+MODEL_VERSION = 1
+"""Raise this when a change to the code changes the tables that the same checkpoints give."""
+
+
+def model_digest(root: Path, inputs: SessionInputs) -> str:
+    """Labels and roles are not in it, so they never cost a rebuild of these tables."""
+    held = [*inputs.of_kind("regions"), *inputs.of_kind("detections")]
+    checkpoints = [
+        sorted({path.name for path in Checkpoints(root, video.file, key).files().values()})
+        for _, video in sorted(inputs.record.videos.items())
+        for result in video.results.values()
+        for key in (result.detections_key, result.scores_key)
+    ]
+    return digest(
+        MODEL_VERSION,
+        inputs.record.model_dump(include={"videos", "activities"}),
+        checkpoints,
+        [part.row() for part in inputs.parts],
+        [(each.source.id, each.number, each.subject) for each in held],
+        [inputs.shown_name(name) for each in held for name in each.entry.people],
+    )
+
+
+def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
+    findings = {part: Findings.load(root, part.video) for part in inputs.parts if part.video}
+    regions = drawn_regions(inputs)
+    regions |= automatic_seats({part: own for part, own in findings.items() if part not in regions})
+    rows: dict[str, list[pd.DataFrame]] = {table: [] for table in MODEL_TABLES}
+    for part in inputs.parts:
+        own = findings[part].rows(regions[part], inputs.record.activities) if part.video else {}
+        if "model_episodes" in own:
+            episodes = own.pop("model_episodes")
+            if part.is_first_camera:
+                # Roles and session times are filled in with those of `episodes`.
+                unset = dict.fromkeys(["role", "duration_s", "session_start_s", "session_end_s"])
+                own["model_episodes"] = episodes.assign(source="model", **unset).round(3)
+        if part in regions:
+            places = regions[part][regions[part]["end_s"] > regions[part]["start_s"]]
+            own["regions"] = places.replace({"end_s": {math.inf: math.nan}})
+        imported = [
+            ("detections", found.assign(confidence=math.nan))
+            for _, found in inputs.rows_on(part, "detections")
+        ]
+        for table, found in [*own.items(), *imported]:
+            rows[table].append(found.assign(**part.keys()))
+    return {table: as_table(table, own) for table, own in rows.items()}

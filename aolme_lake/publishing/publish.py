@@ -1,0 +1,85 @@
+"""Rebuilding a session's tables, and putting them in place."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+
+from aolme_lake.lake.parquet import as_table, partition_file, read_table, to_bytes, whole_file
+from aolme_lake.lake.records import SessionRecord, digest
+from aolme_lake.lake.schema import SESSION_TABLES
+from aolme_lake.lake.store import Store
+from aolme_lake.publishing.account import Account
+from aolme_lake.publishing.entered import Entered
+from aolme_lake.publishing.entered_tables import entered_tables, lake_tables
+from aolme_lake.publishing.model_tables import MODEL_TABLES, model_digest, model_tables
+from aolme_lake.publishing.session import SessionInputs
+from aolme_lake.publishing.totals import totals
+
+PUBLISHING_VERSION = 2
+"""Raise this when a change to the code changes the tables that the same inputs give."""
+
+
+def publish(
+    store: Store, record: SessionRecord, entered: Entered, has_run: bool = True
+) -> list[str]:
+    """Does nothing if the tables are current, and removes a session of which nothing is left.
+
+    Unless `has_run`, its checkpoints are taken to be as they were. Returns notes for the user.
+    """
+    root, inputs = store.root, SessionInputs(record, entered)
+    paths = {table: partition_file(root, table, record.session) for table in SESSION_TABLES}
+    if not (inputs.parts or inputs.held):
+        store.commit(dict.fromkeys([*paths.values(), record.path(root)]))
+        return []
+    sources = _digest(inputs)
+    if record.published == sources and not has_run:
+        return []
+    model_sources = model_digest(root, inputs)
+    is_model_current = record.published_model == model_sources and all(
+        paths[table].exists() for table in MODEL_TABLES
+    )
+    if is_model_current and record.published == sources and all(map(Path.exists, paths.values())):
+        return []
+    tables = {} if is_model_current else model_tables(root, inputs)
+
+    @cache
+    def model(table: str) -> pa.Table:
+        return tables[table] if table in tables else read_table(paths[table])
+
+    rows = entered_tables(inputs)
+    account = Account(inputs, rows, model)
+    rows["model_episodes"] = account.model_episodes()
+    rows["episodes"], rows["coverage"] = account.episodes_and_coverage()
+    rows |= totals(inputs, account, rows["episodes"], rows["coverage"])
+    tables |= {table: as_table(table, own) for table, own in rows.items()}
+    record.published, record.published_model = sources, model_sources
+    changes = _changed({paths[table]: own for table, own in tables.items()})
+    store.commit(changes | {record.path(root): record.model_dump_json(indent=1).encode()})
+    return inputs.notes
+
+
+def publish_lake_tables(store: Store, entered: Entered) -> None:
+    tables = {
+        whole_file(store.root, table): as_table(table, rows)
+        for table, rows in lake_tables(entered).items()
+    }
+    if changes := _changed(tables):
+        store.commit(changes)
+
+
+def _digest(inputs: SessionInputs) -> str:
+    return digest(
+        PUBLISHING_VERSION,
+        inputs.record.model_dump(include={"videos", "activities"}),
+        [(held.source.id, held.number, held.subject) for held in inputs.held],
+        inputs.people,
+    )
+
+
+def _changed(tables: Mapping[Path, pa.Table]) -> dict[Path, bytes]:
+    contents = {path: to_bytes(table) for path, table in tables.items()}
+    return {
+        path: new for path, new in contents.items() if not path.exists() or path.read_bytes() != new
+    }

@@ -1,0 +1,124 @@
+"""Each video's regions: the drawn ones in its own seconds and pixels, or else automatic seats."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+
+from aolme_lake.activity.seats import find_seats
+from aolme_lake.corpus.names import WORKING_QUALITY
+from aolme_lake.formats.regions import REGION_COLUMNS, as_regions
+from aolme_lake.publishing import drift
+from aolme_lake.publishing.entered import Held
+from aolme_lake.publishing.findings import Findings
+from aolme_lake.publishing.parts import Part, unknown_parts
+from aolme_lake.publishing.session import SessionInputs
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
+
+SAME_LENGTH_S = 1.5
+
+
+def drawn_regions(inputs: SessionInputs) -> dict[Part, pd.DataFrame]:
+    """Someone who has a column but no box gets one row of no length."""
+    pieces: dict[Part, list[tuple[Held, pd.DataFrame]]] = defaultdict(list)
+    by_file: dict[tuple[str, int], list[tuple[Part | None, Held]]] = defaultdict(list)
+    for held in inputs.of_kind("regions"):
+        part = inputs.part_of(held)
+        by_file[held.source.id, part.camera if part else 1].append((part, held))
+    for entries in by_file.values():
+        # Each file in turn takes over the videos that it places people in.
+        placed = list(_of_one_file(inputs, entries))
+        pieces |= {part: [] for part, _, _ in placed}
+        for part, held, rows in placed:
+            pieces[part].append((held, rows))
+    regions = {}
+    for part, own in pieces.items():
+        named = sorted({person for held, _ in own for person in held.entry.people})
+        rows = pd.concat([rows[REGION_COLUMNS] for _, rows in own])
+        rows = rows.assign(end_s=rows["end_s"].clip(upper=part.duration_s or math.inf))
+        rows = pd.concat([rows, as_regions([(person, *[0] * 6) for person in named])])
+        rows = rows.assign(person=rows["person"].map(inputs.shown_name), source="file")
+        regions[part] = rows.round(3).sort_values(REGION_COLUMNS, ignore_index=True)
+    return regions
+
+
+def _of_one_file(
+    inputs: SessionInputs, entries: list[tuple[Part | None, Held]]
+) -> Iterator[tuple[Part, Held, pd.DataFrame]]:
+    rows = [as_regions([]) if (own := inputs.rows(held)) is None else own for _, held in entries]
+    by_part = [(part, held, own) for (part, held), own in zip(entries, rows, strict=True) if part]
+    if not by_part:
+        yield from _of_whole_session(inputs, entries[0][1], rows[0])
+        return
+    by_part.sort(key=lambda each: each[0].part)
+    parts, helds, rows = map(list, zip(*by_part, strict=True))
+    if lengths := _lengths_if_drifted(inputs, parts, helds):
+        grids = [held.entry.grid_s or 0 for held in helds]
+        timeline = pd.concat(map(drift.shifted, rows, accumulate(grids, initial=0)))
+        rows = drift.cut(timeline, drift.first_rows(sum(grids), lengths))
+    for part, held, own in zip(parts, helds, rows, strict=True):
+        yield part, held, part.adopt(held.entry, own)
+
+
+def _lengths_if_drifted(inputs: SessionInputs, parts: list[Part], helds: list[Held]) -> list[float]:
+    grids, last = [held.entry.grid_s or 0 for held in helds], parts[-1]
+    is_whole = [part.part for part in parts] == list(range(1, last.parts + 1)) and all(
+        grid and abs(grid - (part.whole_length_s or grid)) < SAME_LENGTH_S
+        for part, grid in zip(parts[:-1], grids, strict=False)
+    )
+    if len(parts) < 2 or not (is_whole and grids[-1]):
+        return []
+    where = f"{inputs.session.name}: its regions"
+    if last.whole_length_s is None:
+        inputs.notes.append(
+            f"{where} may lag by up to {len(parts) - 1} s. That is corrected once the last part's "
+            "length is known: scan the videos, or import properties_session.csv."
+        )
+        return []
+    lengths = [*grids[:-1], last.whole_length_s]
+    if not drift.has_drifted(sum(grids), lengths):
+        return []
+    lag = drift.first_rows(sum(grids), lengths)[-1] - sum(grids[:-1])
+    inputs.notes.append(f"{where} lagged by up to {lag:.0f} s, which is corrected.")
+    return lengths
+
+
+def _of_whole_session(
+    inputs: SessionInputs, held: Held, rows: pd.DataFrame
+) -> Iterator[tuple[Part, Held, pd.DataFrame]]:
+    parts = inputs.first_camera
+    if unknown_parts(parts):
+        inputs.notes.append(
+            f"{held.source.path}: it waits until the length of every part is known. "
+            "Scan the videos, or import properties_session.csv."
+        )
+        return
+    lengths, count = [part.whole_length_s or 0 for part in parts], held.entry.grid_s or 0
+    if count > sum(lengths) + len(parts) + 1:
+        inputs.notes.append(
+            f"{held.source.path}: it has {count:,} rows for a session of {sum(lengths):,.0f} s. "
+            "Check that it is this session's."
+        )
+    for part, own in zip(parts, drift.cut(rows, drift.first_rows(count, lengths)), strict=True):
+        yield part, held, part.adopt(held.entry, own, WORKING_QUALITY)
+
+
+def automatic_seats(findings: Mapping[Part, Findings]) -> dict[Part, pd.DataFrame]:
+    """The videos of one camera share their seats."""
+    regions = {}
+    for camera in {part.camera for part in findings}:
+        parts = [part for part in findings if part.camera == camera]
+        clusters, active = zip(*(findings[part].signs_of_seats() for part in parts), strict=True)
+        seats = find_seats(np.concatenate(clusters), np.concatenate(active))
+        for part in parts:
+            boxes = scaled(seats, part.info.working_to_video) if part.info else as_boxes([])
+            regions[part] = pd.DataFrame(boxes, columns=BOX_COLUMNS).assign(
+                person=[f"seat-{number + 1}" for number in range(len(boxes))],
+                start_s=0.0,
+                end_s=part.duration_s or 0.0,
+                source="auto",
+            )
+    return regions

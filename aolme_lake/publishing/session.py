@@ -1,0 +1,51 @@
+"""All that one session's tables are built from."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from aolme_lake.corpus.people import Person
+from aolme_lake.lake.records import SessionRecord
+from aolme_lake.publishing.entered import Entered, Held
+from aolme_lake.publishing.parts import Part, parts_of
+
+
+class SessionInputs:
+    def __init__(self, record: SessionRecord, entered: Entered) -> None:
+        self.record, self.session, self._entered = record, record.session, entered
+        self.held = entered.by_session.get(record.session, [])
+        self.parts = parts_of(record, self.held)
+        self.first_camera = [part for part in self.parts if part.is_first_camera]
+        self.notes: list[str] = []
+        """What publishing finds that the user should know."""
+        self.facilitators = sorted({part.facilitator for part in self.parts if part.facilitator})
+        self.members = entered.roster.members(self.session)
+        self._names = {name for held in self.held for name in held.entry.people}
+        self.people = self.identify([*self.facilitators, *self.members])
+        """By each name that the session's imports, file names and roster use."""
+
+    def identify(self, other_names: Iterable[str]) -> dict[str, Person]:
+        return self._entered.roster.identify(
+            self.session,
+            {*self._names, *other_names},
+            self.facilitators,
+            self._entered.names_by_group[self.session.group_name],
+        )
+
+    def shown_name(self, name: str) -> str:
+        return self.people[name].person
+
+    def of_kind(self, kind: str) -> list[Held]:
+        return [held for held in self.held if held.entry.kind == kind]
+
+    def part_of(self, held: Held) -> Part | None:
+        return next((part for part in self.parts if part.video_id == held.subject), None)
+
+    def rows(self, held: Held) -> pd.DataFrame | None:
+        return self._entered.rows(held)
+
+    def rows_on(self, part: Part, kind: str) -> Iterator[tuple[Held, pd.DataFrame]]:
+        """In that video's own seconds and pixels."""
+        for held in part.of_kind(kind):
+            if (rows := self.rows(held)) is not None:
+                yield held, part.adopt(held.entry, rows)

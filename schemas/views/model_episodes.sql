@@ -1,2 +1,0 @@
--- The episodes that the model alone found.
-SELECT * FROM episodes WHERE source = 'model'
