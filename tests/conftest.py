@@ -1,14 +1,18 @@
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from pandas.testing import assert_frame_equal
 
 from aolme_lake import Lake
 from aolme_lake.drawn.corpus import draw_corpus
+from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.lake.schema import TABLES
+from aolme_lake.lake.store import Store
 from benchmarks.table_sessions import SHARED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,7 +26,31 @@ def aolme(*arguments, cwd=None):
 
 
 def all_tables(lake):
-    return {table: lake.sql(f"SELECT * FROM {table} ORDER BY ALL") for table in TABLES}
+    """All but `imports`, which tells when and from where."""
+    names = [table for table in TABLES if table != "imports"]
+    queries = [
+        (f"SELECT COLUMNS(lambda c: c <> 'import_id') FROM {name} ORDER BY ALL", None)
+        for name in names
+    ]
+    return dict(zip(names, select_all(Store.open(lake.path), queries, Chosen()), strict=True))
+
+
+def assert_same_tables(first, second):
+    for table, rows in first.items():
+        assert_frame_equal(rows, second[table], check_exact=True, obj=table)
+
+
+def tuples(frame, columns=None):
+    """The rows as plain tuples, with None for what is missing."""
+    cells = (frame[columns.split()] if columns else frame).astype(object)
+    return list(cells.where(cells.notna(), None).itertuples(index=False, name=None))
+
+
+def write(path, text):
+    """A text file, from a literal that may be indented."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(textwrap.dedent(text).lstrip("\n").encode())
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +88,14 @@ def own_copy(demo_lake, drawn, tmp_path):
 @pytest.fixture
 def lake(tmp_path):
     return Lake(tmp_path / "lake")
+
+
+@pytest.fixture(scope="session")
+def coded(tmp_path_factory):
+    """A lake of the lessons in `tests/lessons.py`, which tests must not change."""
+    from tests.lessons import write_lessons
+
+    folder = tmp_path_factory.mktemp("coded")
+    results = Lake(folder / "lake")
+    assert results.import_files(write_lessons(folder / "in")).problems == []
+    return results

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from aolme_lake import AolmeError
+from tests.conftest import tuples
 from tests.videos import cut_off, write_video
 
 
@@ -11,8 +12,7 @@ def part(number, who="Alex", quality=2, suffix=""):
 
 
 def rows(lake, columns):
-    table = lake.sql(f"SELECT {columns} FROM videos ORDER BY ALL").astype(object)
-    return [tuple(row) for row in table.where(table.notna(), None).itertuples(index=False)]
+    return tuples(lake.sql(f"SELECT {columns} FROM videos ORDER BY ALL"))
 
 
 def test_parts_are_joined_by_measured_length_up_to_a_missing_one(lake, tmp_path):

@@ -108,7 +108,7 @@ def test_a_run_listens_on_loopback_only_and_ctrl_c_stops_it_cleanly(tmp_path):
 
     assert addresses == {"127.0.0.1"}
     assert run.returncode == 130
-    assert [line for line in printed.splitlines() if not line.startswith("Analysed")] == [
+    assert [line for line in printed.splitlines() if not line.startswith("Analysing")] == [
         "Stopped. Finished work is kept: give the same command to go on."
     ]
     _, alive = psutil.wait_procs(processes, timeout=5)

@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from aolme_lake import AolmeError, Lake
+from aolme_lake.lake.query import VIEWS
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.lake.store import Store
 
@@ -39,7 +40,12 @@ def rename_person(videos, old, new):
 
 @pytest.mark.parametrize(
     ("folder", "renames", "name"),
-    [("staging", 4, "Maple"), ("committed", 0, "Rowan"), ("committed", 3, "Rowan")],
+    [
+        ("ledger", 0, "Maple"),
+        ("staging", 4, "Rowan"),
+        ("committed", 0, "Rowan"),
+        ("committed", 3, "Rowan"),
+    ],
 )
 def test_a_crash_while_publishing_leaves_a_session_wholly_old_or_wholly_new(
     folder, renames, name, own_copy
@@ -95,7 +101,7 @@ def test_a_folder_of_other_files_or_of_a_newer_format_is_refused(drawn, lake):
 
 def test_an_empty_lake_has_the_same_columns_as_a_full_one(lake, demo_lake):
     Store.create(lake.path)
-    for table in [*TABLES, "model_episodes"]:
+    for table in [*TABLES, *VIEWS]:
         query = f"SELECT column_name, column_type FROM (DESCRIBE {table})"
         assert lake.sql(query).equals(demo_lake.sql(query))
     assert lake.ask("who-typed-most").empty and lake.status().empty
@@ -143,7 +149,7 @@ def test_filters_choose_sessions_and_stay_text(demo_lake):
 def test_automatic_seats_are_not_joined_across_sessions(own_copy):
     lake, videos = own_copy
     (videos / "video_roi.csv").unlink()
-    shutil.rmtree(lake.path / "catalogue")
+    lake.remove_imports(lake.sql("FROM imports WHERE path LIKE '%video_roi.csv'")["path"][0])
     lake.run(videos)
     seats = lake.ask("who-typed-most").query("person == 'seat-1'")
     assert sorted(seats["observed_minutes"]) == [0.75, 1.5]

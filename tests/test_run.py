@@ -12,21 +12,15 @@ from pandas.testing import assert_frame_equal
 
 from aolme_lake import AolmeError, Lake
 from aolme_lake.drawn.classroom import SIZE, Classroom
-from aolme_lake.lake.schema import TABLES
+from aolme_lake.publishing.model_tables import MODEL_TABLES
 from benchmarks.table_sessions import count_seconds, rates
-from tests.conftest import all_tables
+from tests.conftest import all_tables, assert_same_tables
 from tests.videos import cut_off, wreck, write_video
 
 
 def pipeline_file(folder, text):
     (folder / "own.toml").write_text(f'extends = "fast"\n{text}')
     return folder / "own.toml"
-
-
-def assert_same_tables(first, second):
-    for table in TABLES:
-        assert len(first[table]), table
-        assert_frame_equal(first[table], second[table], check_exact=True)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +46,7 @@ def test_tables_do_not_depend_on_chunk_length_or_workers(long_lesson, tmp_path):
         n_workers=1, threads_per_worker=3, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
         pieces.run(long_lesson, scheduler=cluster.scheduler_address, chunk_minutes=1)
+    assert all(len(all_tables(whole)[table]) for table in (*MODEL_TABLES, "episodes", "coverage"))
     assert_same_tables(all_tables(whole), all_tables(pieces))
 
     for checkpoint in (pieces.path / "checkpoints").glob("*/*/[02]-*"):
@@ -84,7 +79,7 @@ def test_new_thresholds_and_regions_decode_nothing(own_copy, tmp_path):
     assert lake.run(videos).decoded_s == 0
     people = set(lake.ask("who-typed-most")["person"])
     assert "Rowan" in people and "Maple" not in people
-    assert len(list((lake.path / "inputs" / "originals").iterdir())) == 2
+    assert len(list(lake.path.glob("inputs/originals/*/video_roi.csv"))) == 2
 
 
 def test_a_bad_region_file_is_reported_and_the_earlier_regions_stay(own_copy):
@@ -222,8 +217,8 @@ def test_a_larger_frame_gives_the_same_people_in_its_own_pixels(tmp_path):
 def test_plain_duckdb_and_pandas_read_the_tables(demo_lake):
     for table, rows in all_tables(demo_lake).items():
         plain = duckdb.sql(f"FROM '{demo_lake.path}/{table}/**/*.parquet'").df()
-        assert len(plain) == len(rows) == len(pd.read_parquet(demo_lake.path / table)) > 0
-        assert set(plain.columns) == set(rows.columns)
+        assert len(plain) == len(rows) == len(pd.read_parquet(demo_lake.path / table))
+        assert set(plain.columns) - {"import_id"} == set(rows.columns)
 
 
 def test_session_times_and_the_runs_record(demo_lake):

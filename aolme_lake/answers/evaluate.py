@@ -31,9 +31,12 @@ QUERIES = {
     "declared": f"""
         SELECT video_id, activity, lower(coalesce(coder, '{UNNAMED}')) AS coder, start_s, end_s
         FROM labelled_spans""",
+    # Someone whom neither a coder nor a region names would only swell the agreement.
     "people": f"""
-        SELECT DISTINCT video_id, activity, person FROM coverage {_LABELLED}
-        WHERE person IS NOT NULL""",
+        SELECT video_id, activity, person FROM model_coverage {_LABELLED} WHERE person IS NOT NULL
+        UNION SELECT v.video_id, activity, person
+        FROM (SELECT DISTINCT session_key(l) AS key, activity, person FROM labels l)
+        JOIN videos v ON session_key(v) = key WHERE person IS NOT NULL""",
     "found": f"SELECT video_id, activity, person, start_s, end_s FROM model_episodes {_LABELLED}",
     "analysed": f"""
         SELECT video_id, activity, start_s, end_s FROM model_coverage {_LABELLED}

@@ -1,6 +1,7 @@
 """Reading the user's files into the ledger, each wholly or not at all."""
 
 import datetime as dt
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -64,6 +65,10 @@ class Importer:
 
     def tell_what_was_replaced(self, entered: Entered) -> None:
         current = {held.source.id for held in entered.held}
+        versions = defaultdict(set)
+        for held in entered.held:
+            if held.entry.kind != "labelled_spans":
+                versions[held.source.path].add(held.source.id)
         for source, line in self._read:
             if earlier := {old.path for old in entered.replaced[source.id]}:
                 others = sorted(map(str, earlier - {source.path}))
@@ -74,6 +79,11 @@ class Importer:
                         f"{source.path}: its labels replace those of {what}. "
                         "If they are another coder's, import both with --coder."
                     )
+            if source.id in current and len(versions[source.path]) > 1:
+                self._report.notes.append(
+                    f"{source.path}: what it said earlier of other videos or coders still counts. "
+                    "To drop that, import it with --remove, and then again."
+                )
             if source.id not in current:
                 line.state, line.detail = "replaced", "Another file here says the same things."
 

@@ -30,8 +30,7 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
 
     records = load_records(root)
     entered = Entered(Ledger(root), records.values())
-    drawn = {h.source.id: h.source for h in entered.held if h.entry.kind == "regions"}
-    changed = {import_id for import_id, source in drawn.items() if source.has_changed()}
+    is_unread = cache(entered.ledger.is_unread)
     rows: list[tuple[object, ...]] = []
     for session, record in records.items():
         held = entered.by_session.get(session, [])
@@ -43,12 +42,15 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
                 if each.entry.kind == "regions" and each.subject in ("", part.video_id)
             ]
             if video := part.video:
+                # The file may have moved along with the video.
+                region_files = {each.source.path for each in regions}
+                region_files |= {video.file.path.with_name(path.name) for path in region_files}
                 state, why = _state(
                     root,
                     part.video_id,
                     video,
                     pipeline or last_run(video.pipeline or DEFAULT),
-                    any(each.source.id in changed for each in regions),
+                    any(map(is_unread, region_files)),
                 )
                 why = " ".join(filter(None, [why, *_remarks(part, video, bool(regions))]))
             else:

@@ -81,9 +81,8 @@ class Writer:
             for held in self.entered.held
             if held.source.id in import_ids
             and held.entry.video
-            and held.place
             and not parse_name(held.entry.video)
-            and held.place.video_id not in self.catalogue
+            and not held.is_found
         }
         for path, video in unmatched.items():
             if (count := self.entered.locator.count_named(video)) > 1:

@@ -30,6 +30,13 @@ class Form(NamedTuple):
     usual_name: str = "(?!)"
     """A file of such a name is meant to be this, so a wrong header is a fault."""
 
+    def names(self, path: Path) -> bool:
+        return bool(re.fullmatch(self.usual_name, path.stem, re.IGNORECASE))
+
+    def complaint(self, path: Path, lacking: list[str]) -> str:
+        columns = ", ".join(f"`{name}`" for name in lacking)
+        return f"{path}: no row names the columns of {self.what}. Add a header with {columns}."
+
     def lacks(self, keys: set[str]) -> list[str]:
         spellings = (column.split("|") for column in self.columns)
         return [names[0] for names in spellings if keys.isdisjoint(map(column_key, names))]
@@ -129,9 +136,18 @@ def _tables(path: Path, grids: list[Grid]) -> Iterator[tuple[Form, Sheet]]:
             form = next((form for form in FORMS if not form.lacks(keys)), None)
             # A lone cell is a title, even if it says "Challenge".
             if form and len(keys - {""}) > 1:
+                _check_not_a_near_miss(path, form, keys)
                 yield form, Sheet(path, grid.sheet_name, header, list(rows), titles)
                 break
             titles.append(header)
+
+
+def _check_not_a_near_miss(path: Path, taken: Form, keys: set[str]) -> None:
+    """A file that is one column short of a form must not pass for a simpler one."""
+    for form in FORMS[: FORMS.index(taken)]:
+        is_meant = form.names(path) or len(form.columns) > 4
+        if is_meant and form.what != taken.what and len(lacking := form.lacks(keys)) == 1:
+            raise InputError(form.complaint(path, lacking))
 
 
 def _unrecognised(path: Path, grids: list[Grid]) -> InputError:
@@ -140,14 +156,12 @@ def _unrecognised(path: Path, grids: list[Grid]) -> InputError:
         for grid in grids
         for _, row in islice(grid.rows(), MOST_TITLE_LINES)
     ]
-    for is_named in (True, False):
-        for form in FORMS:
-            lacking = min(map(form.lacks, headers or [set()]), key=len)
-            is_near = len(lacking) == 1 and len(form.columns) > 3
-            if re.fullmatch(form.usual_name, path.stem, re.IGNORECASE) if is_named else is_near:
-                is_own = len(lacking) < len(form.columns) or not form.usual_name.isalpha()
-                return (InputError if is_own else NothingToUse)(
-                    f"{path}: no row names the columns of {form.what}. "
-                    f"Add a header with {', '.join(f'`{name}`' for name in lacking)}."
-                )
+    nearest = {form: min(map(form.lacks, headers or [set()]), key=len) for form in FORMS}
+    for form, lacking in nearest.items():
+        # Anyone may call a file `labels` or `sessions`, so that name alone is not enough.
+        if form.names(path) and (len(lacking) < len(form.columns) or not form.usual_name.isalpha()):
+            return InputError(form.complaint(path, lacking))
+    for form, lacking in nearest.items():
+        if len(lacking) == 1 and len(form.columns) > 3:
+            return InputError(form.complaint(path, lacking))
     return NothingToUse(f"{path}: it holds nothing we use. Its columns fit no known form.")

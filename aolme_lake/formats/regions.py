@@ -121,7 +121,7 @@ def _account(places: Places, rows: int) -> str:
     empty = sum(not any(row) for row in zip(*places.values(), strict=True))
     double = sum(len(cell) > 1 for column in places.values() for cell in column)
     return f"{rows - empty:,} rows place someone, and {empty:,} have nobody in view." + (
-        f" {double:,} cells hold two boxes, and both are kept." if double else ""
+        f" {double:,} cells hold two boxes. Both count, unless they are the same." if double else ""
     )
 
 

@@ -36,14 +36,6 @@ class Import(BaseModel):
     is_whole_session: bool = False
     declared_coder: str | None = None
 
-    def has_changed(self) -> bool:
-        """A file that is gone has not changed."""
-        try:
-            is_touched = self.path.stat().st_mtime_ns != self.modified_ns
-            return is_touched and sha256_of(self.path.read_bytes()) != self.sha256
-        except OSError:
-            return False
-
 
 class Page(BaseModel):
     imports: list[Import] = []
@@ -63,6 +55,8 @@ class Ledger:
         self.imports: list[Import] = []
         """Those that were not removed."""
         self._last_page = 0
+        self._known_files: set[tuple[Path, int]] = set()
+        self._known_contents: set[str] = set()
         self._rows_by_entry = lru_cache(64)(self._load_rows)
         for path in sorted((self._inputs / "ledger").glob("[0-9]*.json")):
             try:
@@ -73,6 +67,8 @@ class Ledger:
 
     def _take(self, page: Page) -> None:
         self.history += page.imports
+        self._known_files |= {(each.path, each.modified_ns) for each in page.imports}
+        self._known_contents |= {each.sha256 for each in page.imports}
         self.imports = [each for each in self.imports if each.id not in page.removed] + page.imports
 
     def append(self, imports: Sequence[Import] = (), removed: Sequence[str] = ()) -> None:
@@ -84,6 +80,15 @@ class Ledger:
             page.model_dump_json(exclude_defaults=True).encode(),
         )
         self._take(page)
+
+    def is_unread(self, path: Path) -> bool:
+        """Whether the file holds something that was never imported. One that is gone does not."""
+        try:
+            if (path, path.stat().st_mtime_ns) in self._known_files:
+                return False
+            return sha256_of(path.read_bytes()) not in self._known_contents
+        except OSError:
+            return False
 
     def keep_original(self, name: str, content: bytes) -> None:
         _keep(self._inputs / "originals" / sha256_of(content)[:20] / name, content)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
 
 from aolme_lake.activity.intervals import Span, intersect, subtract
 from aolme_lake.activity.verdicts import Evidence, Judged
@@ -47,12 +48,13 @@ class Account:
         self.activities = sorted({*(inputs.record.activities or ACTIVITIES), *judged})
 
     def model_episodes(self) -> list[Record]:
-        return [
+        episodes = (
             self._episode(part, row["person"], activity, "model", (row["start_s"], row["end_s"]))
             for part in self._inputs.parts
             for activity in self.activities
             for row in self._model_episodes[part.video_id, activity]
-        ]
+        )
+        return sorted(episodes, key=_in_order)
 
     def episodes_and_coverage(self) -> tuple[list[Record], list[Record]]:
         episodes: list[Record] = []
@@ -63,7 +65,7 @@ class Account:
                 if part.is_first_camera:
                     episodes += [self._episode(part, who, activity, *rest) for who, *rest in active]
                 coverage += [self._coverage(part, activity, *state) for state in states]
-        episodes.sort(key=lambda row: [row[name] for name in _EPISODE_ORDER])
+        episodes.sort(key=_in_order)
         return [row for row in episodes if row["duration_s"] > 0], coverage
 
     def _settle(self, part: Part, activity: str) -> tuple[list[tuple], list[tuple]]:
@@ -149,7 +151,7 @@ class Account:
         return {"person": name, "person_id": person.person_id, "role": person.role}
 
 
-_EPISODE_ORDER = ("video_id", "start_s", "end_s", "activity", "person")
+_in_order = itemgetter("video_id", "start_s", "end_s", "activity", "person")
 
 
 def _model_states(rows: list[Record]) -> Iterator[tuple]:

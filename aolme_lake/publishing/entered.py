@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from aolme_lake.corpus.names import Session
+from aolme_lake.corpus.names import UNKNOWN, Session
 from aolme_lake.corpus.people import Roster
 from aolme_lake.formats.contents import Entry
 from aolme_lake.lake.ledger import Import, Ledger
@@ -25,10 +25,18 @@ class Held:
     place: Place | None
     subject: str
     """The video's id. For a sessions file, which decides that id, the video's own identity."""
+    is_found: bool = False
 
     @property
     def session(self) -> Session | None:
         return self.place.session if self.place else self.entry.session
+
+    @property
+    def is_adrift(self) -> bool:
+        """Whether nothing but its name is known of its video."""
+        return bool(
+            self.place and self.place.session.cohort == UNKNOWN.cohort and not self.is_found
+        )
 
     @property
     def shelf(self) -> tuple[str, Session | None]:
@@ -105,7 +113,7 @@ class Entered:
             return Held(source, number, entry, None, "")
         place = self.locator.place(entry, source.path)
         subject = self.locator.identify(entry, source.path) if entry.placement else place.video_id
-        return Held(source, number, entry, place, subject)
+        return Held(source, number, entry, place, subject, self.locator.has(place))
 
 
 def _superseded(rivals: list[Held], source: Import, new: list[Held]) -> list[Held]:
@@ -128,6 +136,8 @@ def _superseded(rivals: list[Held], source: Import, new: list[Held]) -> list[Hel
             # Rows that the new version has dropped. Files of one name in other folders may
             # hold other sessions or other people.
             return old.source.path == source.path or (old.shelf in shelves and bool(old.shelf[1]))
+        if old.source.path == source.path and old.is_adrift:
+            return old.source.rows_key == source.rows_key  # Only a mistyped name was corrected.
         # The same file again, now with its coder named.
         return (
             old.source.sha256 == source.sha256

@@ -71,6 +71,9 @@ class Locator:
         openings = {self._openings[opening] for opening in nearest}
         return openings.pop() if len(openings) == 1 else entry.opening or stem
 
+    def has(self, place: Place) -> bool:
+        return place.video_id in self._openings
+
     def count_named(self, video: str) -> int:
         files = self._files.get(stem_of(video).casefold(), [])
         return len({self._openings[file.opening] for file in files})

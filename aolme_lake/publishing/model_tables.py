@@ -9,6 +9,7 @@ import pyarrow as pa
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.lake.parquet import as_table
 from aolme_lake.lake.records import digest
+from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.regions import automatic_seats, drawn_regions
 from aolme_lake.publishing.session import SessionInputs
@@ -47,9 +48,9 @@ def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
         if "model_episodes" in own:
             episodes = own.pop("model_episodes")
             if part.is_first_camera:
-                # Roles and session times are filled in with those of `episodes`.
-                unset = dict.fromkeys(["role", "duration_s", "session_start_s", "session_end_s"])
-                own["model_episodes"] = episodes.assign(source="model", **unset).round(3)
+                # Roles and session times are filled in later, with those of `episodes`.
+                unset = dict.fromkeys(TABLES["model_episodes"].columns.keys() - set(episodes))
+                own["model_episodes"] = episodes.round(3).assign(**unset)
         if part in regions:
             places = regions[part][regions[part]["end_s"] > regions[part]["start_s"]]
             own["regions"] = places.replace({"end_s": {math.inf: math.nan}})

@@ -1,0 +1,55 @@
+"""A lake stored by release 0.1.0: two drawn parts with regions, and one video with seats."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+from pandas.testing import assert_frame_equal
+
+from aolme_lake import Lake
+from tests.conftest import all_tables, assert_same_tables, write
+
+OLD_TABLES = ("videos", "regions", "detections", "proposals", "scores", "episodes", "coverage")
+
+
+@pytest.fixture
+def old(tmp_path):
+    with tarfile.open(Path(__file__).parent / "data" / "format-1-lake.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    return Lake(tmp_path / "lake")
+
+
+def stored(lake, table, columns="*"):
+    return duckdb.sql(f"SELECT {columns} FROM '{lake.path}/{table}/**/*.parquet' ORDER BY ALL").df()
+
+
+@pytest.mark.parametrize("has_checkpoints", [True, False])
+def test_a_lake_of_format_1_opens_whole(has_checkpoints, old):
+    if not has_checkpoints:
+        shutil.rmtree(old.path / "checkpoints")
+    before = {table: stored(old, table) for table in OLD_TABLES}
+    answer = old.ask("who-typed-most")
+    assert json.loads((old.path / "lake.json").read_text()) == {"format_version": 2}
+    for table, rows in before.items():
+        assert len(rows)
+        assert_frame_equal(stored(old, table, ", ".join(rows)), rows, obj=table)
+    typed_s = before["episodes"].query("activity == 'typing'")["duration_s"].sum()
+    assert answer["minutes"].sum() == pytest.approx(typed_s / 60, abs=0.03)
+    assert_frame_equal(stored(old, "model_episodes"), stored(old, "episodes"))
+
+
+def test_its_regions_outlive_a_rebuild_and_it_takes_imports(old, tmp_path):
+    old.status()
+    upgraded = all_tables(old)
+    shutil.rmtree(old.path / "scores")
+    (old.path / "unpublished").touch()
+    for record in old.path.glob("catalogue/*.json"):
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"published": None}))
+    old.status()
+    assert_same_tables(all_tables(old), upgraded)
+
+    old.import_files(write(tmp_path / "roster.csv", "person,role\nMaple,student\n"))
+    assert set(old.sql("FROM episodes WHERE person = 'Maple'")["role"]) == {"student"}
