@@ -13,6 +13,8 @@ CREATE MACRO overlap(a, b) AS least(a.end_s, b.end_s) - greatest(a.start_s, b.st
 -- What to join sessions on, since the keys of a video outside the lab's naming are NULL.
 CREATE MACRO session_key(t) AS concat_ws('/', t.cohort, t.level, t.school, t.group_id, t.date);
 
+CREATE MACRO part_of(t) AS if(t.cohort IS NULL, 1, right(t.video_id, 2)::INT);
+
 CREATE MACRO is_seat(person) AS regexp_full_match(person, 'seat-\d+');
 
 -- `labels`, `model` or `both`, over a group of rows.

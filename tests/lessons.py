@@ -45,7 +45,7 @@ FILES = {
         session,challenge,start,end
         C1L1P-A-20170302,Pixels,0:00,0:50
         C1L1P-A-20170302,Loops,0:50,3:20
-        C1L1P-B-20170302,Loops,0:00,2:00
+        C1L1P-B-20170302,loops,0:00,2:00
         C1L1P-A-20170309,Colours,,
     """,
 }

@@ -95,7 +95,7 @@ def test_the_workbook_is_the_labs_and_reads_back(coded, lake, tmp_path):
 def test_a_workbook_of_the_models_episodes_is_not_called_ground_truth(demo_lake, lake, tmp_path):
     report = demo_lake.export(tmp_path / "out", "xlsx")
     assert [line.path.name for line in report.files] == ["alg-ty-30fps.xlsx", "alg-wr-30fps.xlsx"]
-    assert pd.read_excel(report.files[0].path)["w0"].notna().all()
+    assert pd.read_excel(report.files[0].path, engine="openpyxl")["w0"].notna().all()
     renamed = report.files[0].path.rename(tmp_path / "mine.xlsx")
     assert "not a coder's labels" in lake.import_files(renamed).problems[0]
 

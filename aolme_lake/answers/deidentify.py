@@ -54,12 +54,9 @@ def _scrubbed(
     rows: pd.DataFrame, shown: Mapping[tuple, str], codes: Mapping[str, str]
 ) -> pd.DataFrame:
     rows = rows.copy()
-    if "person" in rows:
-        rows["person"] = pd.Series(
-            [shown.get(key) for key in zip(rows["session"], rows["person"], strict=True)],
-            rows.index,
-            "str",
-        )
+    for name in {"person", "from_person", "to_person"} & set(rows):
+        keys = zip(rows["session"].tolist(), rows[name].tolist(), strict=True)
+        rows[name] = pd.Series(list(map(shown.get, keys)), rows.index, "str")
     if "coder" in rows:
         rows["coder"] = rows["coder"].map(lambda name: codes[f"coder {name}"], na_action="ignore")
     # A video outside the lab's convention has its file's name in these.

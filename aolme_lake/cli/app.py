@@ -33,6 +33,8 @@ app.add_typer(evaluate, name="evaluate")
 
 
 def main() -> None:
+    # A redirected output would otherwise take the system's encoding, which lacks many names.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
     except AolmeError as error:

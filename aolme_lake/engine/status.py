@@ -44,7 +44,11 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
             if video := part.video:
                 # The file may have moved along with the video.
                 region_files = {each.source.path for each in regions}
-                region_files |= {video.file.path.with_name(path.name) for path in region_files}
+                region_files |= {
+                    file.path.with_name(path.name)
+                    for path in region_files
+                    for file in (video.file, *video.copies)
+                }
                 state, why = _state(
                     root,
                     part.video_id,

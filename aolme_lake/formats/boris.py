@@ -180,4 +180,5 @@ def _in_each_video(path: Path, state: State, hints: Hints) -> Iterator[tuple]:
     for video, length_s, first, end in zip(videos, known, edges, edges[1:], strict=False):
         span = (max(state.start_s, first) - first, min(state.end_s, end) - first)
         if round(span[1] - span[0], 3) > 0:
-            yield video, length_s if length_s > 0 else None, state.subject, state.behaviour, *span
+            stated_s = length_s if 0 < length_s < cells.MOST_SECONDS else None
+            yield video, stated_s, state.subject, state.behaviour, *span

@@ -13,8 +13,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def write_csv(rows: pd.DataFrame, file: TextIO) -> None:
     inert = rows.rename(columns=_not_a_formula)
     for at, kind in enumerate(rows.dtypes):
-        if kind.kind == "O":
-            inert.isetitem(at, [_not_a_formula(cell) for cell in rows.iloc[:, at].tolist()])
+        column = rows.iloc[:, at]
+        if kind.kind == "O" and (kind != "str" or column.str.startswith(_FORMULA_STARTS).any()):
+            inert.isetitem(at, [_not_a_formula(cell) for cell in column.tolist()])
     inert.to_csv(file, index=False, lineterminator="\n")
 
 

@@ -15,6 +15,7 @@ from aolme_lake.errors import InputError
 
 MOST_BYTES = 100_000_000
 MOST_COLUMNS = 500
+NO_BREAK_SPACE = "\xa0"
 SEPARATORS = ",;\t|"
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm"}
 EXCEL_DAY_ZERO = dt.datetime(1899, 12, 31)
@@ -47,7 +48,7 @@ def read_text(path: Path) -> str:
 def read_grids(path: Path) -> list[Grid]:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _workbook_grids(path)
-    text = read_text(path)
+    text = read_text(path).replace(NO_BREAK_SPACE, " ")
     return [Grid(None, partial(_csv_rows, path, text, separator)) for separator in SEPARATORS]
 
 
@@ -99,4 +100,4 @@ def _as_text(value: object) -> str:
     if isinstance(value, float):
         # Never three decimals, which could pass for thousands.
         return re.sub(r"(\.\d{3})$", r"\g<1>0", f"{value:.15g}")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value).replace(NO_BREAK_SPACE, " ").strip()

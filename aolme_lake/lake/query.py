@@ -109,7 +109,7 @@ def _connect(root: Path, chosen: Chosen, names: set[str]) -> duckdb.DuckDBPyConn
             "temp_directory": "",
         }
     )
-    connection.execute("SET enable_progress_bar = false")
+    connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
     connection.execute((files("aolme_lake.schemas") / "macros.sql").read_text("utf-8"))
     for name in filter(names.__contains__, [*TABLES, *VIEWS]):
         connection.execute(

@@ -24,11 +24,9 @@ def grouped(rows: Iterable[Record], *names: str) -> Mapping[tuple, list[Record]]
 
 def spans_of(rows: Iterable[Record], **wanted: object) -> list[Span]:
     """An end that is unknown lies at infinity."""
-    return [
-        (row["start_s"], math.inf if row["end_s"] is None else row["end_s"])
-        for row in rows
-        if all(row[name] == value for name, value in wanted.items())
-    ]
+    for name, value in wanted.items():
+        rows = [row for row in rows if row[name] == value]
+    return [(row["start_s"], math.inf if row["end_s"] is None else row["end_s"]) for row in rows]
 
 
 class Account:
@@ -75,7 +73,10 @@ class Account:
         is_linked = not self.cast.unlinked(part.camera, activity)
         model_coverage = self._model_coverage[part.video_id, activity]
         model_episodes = self._model_episodes[part.video_id, activity] if is_linked else []
-        kept = self._silencer.kept(part, activity, model_episodes, self._labels[part.video_id,])
+        undecided = [
+            row for row in model_episodes if not declared or subtract(spans_of([row]), declared)
+        ]
+        kept = self._silencer.kept(part, activity, undecided, self._labels[part.video_id,])
         if not (declared or any(row["person"] for row in labels)):
             active = [(person, "model", span) for person, spans in kept.items() for span in spans]
             if is_linked and model_coverage:
@@ -141,7 +142,7 @@ class Account:
             **(self._who(person) if person else {"person": None}),
             "activity": activity,
             "state": state,
-            "source": source,
+            "observed_by": source,
             "start_s": span[0],
             "end_s": span[1] if span[1] < math.inf else None,
         }

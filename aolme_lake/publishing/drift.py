@@ -33,9 +33,9 @@ def shifted(spans: pd.DataFrame, by_s: float) -> pd.DataFrame:
 
 def cut(spans: pd.DataFrame, starts_s: Sequence[float]) -> list[pd.DataFrame]:
     """The session's spans as those of each part, in the part's own time."""
-    pieces = []
+    pieces, edges = [], spans[["start_s", "end_s"]].to_numpy()
     for start_s, end_s in zip(starts_s, [*starts_s[1:], math.inf], strict=True):
-        inside = spans[(spans["start_s"] < end_s) & (spans["end_s"] > start_s)]
-        edges = {edge: inside[edge].clip(start_s, end_s) for edge in ("start_s", "end_s")}
-        pieces.append(shifted(inside.assign(**edges), -start_s))
+        own = edges.clip(start_s, end_s) - start_s
+        inside = own[:, 0] < own[:, 1]
+        pieces.append(spans[inside].assign(start_s=own[inside, 0], end_s=own[inside, 1]))
     return pieces

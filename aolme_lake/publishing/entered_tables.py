@@ -95,7 +95,8 @@ def _of_whole_session(
     inputs: SessionInputs, held: Held, rows: pd.DataFrame
 ) -> Iterator[tuple[Part, pd.DataFrame]]:
     is_whole = (rows["start_s"] == 0) & (rows["end_s"] == math.inf)
-    yield from ((part, rows[is_whole]) for part in inputs.first_camera)
+    if is_whole.any():
+        yield from ((part, rows[is_whole]) for part in inputs.first_camera)
     timed = [part for part in inputs.first_camera if part.session_start_s is not None]
     if timed:
         starts = [part.session_start_s or 0 for part in timed]

@@ -13,6 +13,7 @@ from aolme_lake.lake.store import Store
 from aolme_lake.publishing.account import Account
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.entered_tables import entered_tables, lake_tables
+from aolme_lake.publishing.hand_overs import hand_overs
 from aolme_lake.publishing.model_tables import MODEL_TABLES, model_digest, model_tables
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.publishing.totals import totals
@@ -52,6 +53,7 @@ def publish(
     account = Account(inputs, rows, model)
     rows["model_episodes"] = account.model_episodes()
     rows["episodes"], rows["coverage"] = account.episodes_and_coverage()
+    rows["hand_overs"] = list(hand_overs(inputs.first_camera, rows["episodes"], rows["coverage"]))
     rows |= totals(inputs, account, rows["episodes"], rows["coverage"])
     tables |= {table: as_table(table, own) for table, own in rows.items()}
     record.published, record.published_model = sources, model_sources

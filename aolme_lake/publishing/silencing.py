@@ -35,11 +35,11 @@ class Silencer:
         starts, ends = (np.array([row[edge] for row in labels]) for edge in ("start_s", "end_s"))
         for episode in episodes:
             span, ruled_out = (episode["start_s"], episode["end_s"]), []
-            for at in np.flatnonzero((starts < span[1]) & (ends > span[0])):
+            for at in np.flatnonzero((starts < span[1]) & (ends > span[0])) if labels else ():
                 both = (max(span[0], labels[at]["start_s"]), min(span[1], labels[at]["end_s"]))
                 if self._rules_out(part, activity, labels[at], episode["person"], both):
                     ruled_out.append(both)
-            kept[episode["person"]] += subtract([span], ruled_out)
+            kept[episode["person"]] += subtract([span], ruled_out) if ruled_out else [span]
         return kept
 
     def _rules_out(self, part: Part, activity: str, label: Record, person: str, span: Span) -> bool:

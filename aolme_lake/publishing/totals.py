@@ -67,7 +67,7 @@ def _sums(episodes: list[Record], coverage: list[Record]) -> Record:
     active = grouped(episodes, "video_id")
     sums = dict.fromkeys(["active_s", "observed_s", "watched_s", "watched_active_s"], 0.0)
     for video, rows in observed.items():
-        watched = spans_of(row for row in rows if row["source"] != "labels")
+        watched = spans_of(row for row in rows if row["observed_by"] != "labels")
         sums["active_s"] += total_s(spans_of(active[video]))
         sums["observed_s"] += total_s(spans_of(rows))
         sums["watched_s"] += total_s(watched)
@@ -75,6 +75,7 @@ def _sums(episodes: list[Record], coverage: list[Record]) -> Record:
     sums = {name: round(value, 3) for name, value in sums.items()}
     if not observed:
         return sums | {"active_s": None}
-    by_model = {row["source"] == "model" for rows in [episodes, *observed.values()] for row in rows}
+    by_model = {row["source"] == "model" for row in episodes}
+    by_model |= {row["observed_by"] == "model" for rows in observed.values() for row in rows}
     source = "both" if len(by_model) > 1 else "model" if by_model.pop() else "labels"
     return sums | {"episodes": len(episodes), "source": source}

@@ -1,15 +1,15 @@
 -- For each challenge, the students who were active for at least $least_s seconds of it, out of
 -- those in view. Anyone who is not known to be a facilitator is taken for a student.
 WITH spans AS (
-    SELECT video_id, challenge, start_s, coalesce(end_s, duration_s, 'infinity') AS end_s,
-           session_key(c) AS session
+    SELECT video_id, min(challenge) OVER (PARTITION BY lower(challenge)) AS challenge,
+           start_s, coalesce(end_s, duration_s, 'infinity') AS end_s, session_key(c) AS session
     FROM challenges c JOIN videos USING (video_id) WHERE is_first_camera
 ),
 seen AS (
     SELECT challenge, person_id, min(role) AS role,
            sum(overlap(c, s)) FILTER (state = 'observed') AS observed_s,
            sum(overlap(c, s)) AS present_s,
-           sum(overlap(c, s)) FILTER (state = 'observed' AND source <> 'labels') AS watched_s
+           sum(overlap(c, s)) FILTER (observed_by <> 'labels') AS watched_s
     FROM coverage c JOIN spans s USING (video_id)
     WHERE activity = $activity AND role <> 'facilitator' AND overlap(c, s) > 0
     GROUP BY ALL

@@ -12,11 +12,9 @@ taken AS (
     SELECT session_key(h) AS session,
            count(*) FILTER (from_role = 'student') AS from_student,
            count(*) FILTER (from_role = 'unknown') AS from_unknown,
-           count(*) FILTER (from_role = 'student' AND w.person IS NOT NULL) AS while_watched
+           count(*) FILTER (from_role = 'student' AND is_watched) AS while_watched
     FROM hand_overs h
-    LEFT JOIN watched w ON w.video_id = h.video_id AND w.person = to_person
-         AND w.activity = h.activity AND w.start_s <= h.start_s AND h.start_s < w.end_s
-    WHERE h.activity = $activity AND to_role = 'facilitator' AND gap_s <= $within_s
+    WHERE activity = $activity AND to_role = 'facilitator' AND gap_s <= $within_s
     GROUP BY ALL
 )
 SELECT coalesce(names, facilitator) AS facilitator,

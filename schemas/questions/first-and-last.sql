@@ -1,9 +1,9 @@
 -- Each person's first start and last stop in each session, as a part and a time within it.
 WITH ends AS (
     SELECT session_key(e) AS session, person_id,
-           min({'part': part, 'at_s': start_s}) AS first,
-           max({'part': part, 'at_s': end_s}) AS last
-    FROM episodes e JOIN videos USING (video_id)
+           min({'part': part_of(e), 'at_s': start_s}) AS first,
+           max({'part': part_of(e), 'at_s': end_s}) AS last
+    FROM episodes e
     WHERE activity = $activity GROUP BY ALL
 )
 SELECT person, role,

@@ -1,11 +1,9 @@
 -- How often one person began within $within_s seconds of another's stopping, in each session.
 WITH pairs AS (
     SELECT session_key(h) AS session, from_person, from_role, to_person, to_role,
-           count(*) AS hand_overs, count(w.person) AS while_watched
+           count(*) AS hand_overs, count(*) FILTER (is_watched) AS while_watched
     FROM hand_overs h
-    LEFT JOIN watched w ON w.video_id = h.video_id AND w.person = to_person
-         AND w.activity = h.activity AND w.start_s <= h.start_s AND h.start_s < w.end_s
-    WHERE h.activity = $activity AND gap_s <= $within_s
+    WHERE activity = $activity AND gap_s <= $within_s
     GROUP BY ALL
 )
 SELECT from_person, from_role, to_person, to_role,
