@@ -176,15 +176,16 @@ class Lake:
         source: str = "both",
         tables: Sequence[str] = (),
         deidentify: bool = False,
+        link_template: str | None = None,
         **keys: Unpack[SessionKeys],
     ) -> Report:
-        """Write a new folder as `csv`, `parquet`, `xlsx`, `elan` or `boris`, with its provenance.
+        """Write a new folder as `csv`, `parquet`, `xlsx`, `elan`, `boris` or `html`.
 
         `source` chooses the episodes: from `labels`, from the `model` alone, or `both`.
         """
         from aolme_lake.answers.export import Request, export
 
-        request = Request(format, _chosen(keys), source, tables, deidentify)
+        request = Request(format, _chosen(keys), source, tables, deidentify, link_template)
         return export(self._open(), Path(out).expanduser(), request)
 
     def export_video(
@@ -205,6 +206,28 @@ class Lake:
         from aolme_lake.answers.pictures import write_snapshot
 
         write_snapshot(self._open(), video, time_s, Path(out))
+
+    def dashboard(
+        self,
+        *,
+        port: int = 5006,
+        address: str = "127.0.0.1",
+        logins: AnyPath | None = None,
+        hosts: Sequence[str] = (),
+        certificate: AnyPath | None = None,
+        link_template: str | None = None,
+        open_browser: bool = True,
+        on_ready: Callable[[str], None] = print,
+    ) -> None:
+        """Serve the dashboard until interrupted. `on_ready` is given its address.
+
+        Any `address` but a loopback one needs `logins`, a JSON file of names and passwords.
+        """
+        from aolme_lake.dashboards.server import Settings, serve
+
+        files = (Path(path).expanduser() if path else None for path in (logins, certificate))
+        settings = Settings(address, port, *files, hosts, link_template)
+        serve(self._open(), settings, open_browser, on_ready)
 
     def _open(self) -> Store:
         from aolme_lake.lake.store import Store

@@ -1,1 +1,1 @@
-"""What shows results beside the video."""
+"""The Panel application. `server.serve` is the way in."""

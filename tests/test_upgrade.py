@@ -45,7 +45,7 @@ def test_its_regions_outlive_a_rebuild_and_it_takes_imports(old, tmp_path):
     old.status()
     upgraded = all_tables(old)
     shutil.rmtree(old.path / "scores")
-    (old.path / "unpublished").touch()
+    (old.path / "unpublished" / "writer").touch()
     for record in old.path.glob("catalogue/*.json"):
         record.write_text(json.dumps(json.loads(record.read_text()) | {"published": None}))
     old.status()

@@ -1,12 +1,35 @@
 """One person's one activity in one video: what people judged, laid over what the model found."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from aolme_lake.activity.intervals import Span, intersect, subtract, total_s, union
 
+Label = dict[str, Any]
+"""A row of the table `labels`."""
 MOST_UNLABELLED_S = 1.0
 """A person whose labels leave no more of a video than this was coded exhaustively."""
+
+
+def after_reviews(labels: Iterable[Label]) -> list[Label]:
+    """One video's labels, less what a later review says anew of the same person and activity."""
+    reviewed: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    left: list[Label] = []
+    for label in sorted(labels, key=lambda label: label["reviewed_at"] or "", reverse=True):
+        later, span = (
+            reviewed[label["person"], label["activity"]],
+            (label["start_s"], label["end_s"]),
+        )
+        left += (
+            [label | {"start_s": start, "end_s": end} for start, end in subtract([span], later)]
+            if later
+            else [label]
+        )
+        if label["reviewed_at"]:
+            later[:] = union([*later, span])
+    return left
 
 
 @dataclass

@@ -83,7 +83,8 @@ def _caveats(sessions: pd.DataFrame) -> Iterator[str]:
         return
 
     def of_all(rows: pd.DataFrame) -> str:
-        return f"{rows['session'].nunique()} of {sessions['session'].nunique()} sessions"
+        count = sessions["session"].nunique()
+        return f"{rows['session'].nunique()} of {count} sessions" if count > 1 else "this session"
 
     if len(rows := seen[seen["source"] != "labels"]):
         yield f"In {of_all(rows)}, figures include the model's unchecked estimates."

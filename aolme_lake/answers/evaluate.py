@@ -11,10 +11,11 @@ import pandas as pd
 from aolme_lake.activity.agreement import Tally, seconds_in
 from aolme_lake.activity.grid import WINDOW_S
 from aolme_lake.activity.intervals import Span, intersect, union
-from aolme_lake.activity.verdicts import Judged
+from aolme_lake.activity.verdicts import Judged, after_reviews
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.lake.store import Store
+from aolme_lake.publishing.account import spans_of
 
 UNNAMED = "unnamed"
 OVERALL = "overall"
@@ -27,7 +28,8 @@ QUERIES = {
         FROM videos v JOIN session_totals t ON session_key(v) = session_key(t) ORDER BY ALL""",
     "labels": f"""
         SELECT video_id, activity, lower(coalesce(coder, '{UNNAMED}')) AS coder,
-               person, is_active, start_s, end_s FROM labels WHERE person IS NOT NULL""",
+               person, is_active, start_s, end_s, coalesce(reviewed_at, '') AS reviewed_at
+        FROM labels WHERE person IS NOT NULL""",
     "declared": f"""
         SELECT video_id, activity, lower(coalesce(coder, '{UNNAMED}')) AS coder, start_s, end_s
         FROM labelled_spans""",
@@ -111,17 +113,20 @@ def _compare(
 
     def judged_by(coder: str | None, person: str) -> tuple[list[Span], list[Span], list[Span]]:
         """Their active, judged and exhaustively coded spans."""
-        labels = [r for r in own["labels"] if coder in (None, r.coder) and r.person == person]
+        labels = [
+            row._asdict() | {"reviewed_at": row.reviewed_at or None}
+            for row in own["labels"]
+            if coder in (None, row.coder) and row.person == person
+        ]
+        settled = after_reviews(labels)
         judged = Judged(
-            _spans(row for row in labels if row.is_active),
-            _spans(row for row in labels if not row.is_active),
+            spans_of(settled, is_active=True),
+            spans_of(settled, is_active=False),
             _spans(row for row in own["declared"] if coder in (None, row.coder)),
         )
-        return (
-            judged.active,
-            union([*judged.labelled, *judged.declared]),
-            judged.exhaustive(length_s),
-        )
+        exhaustive = judged.exhaustive(length_s)
+        # A reviewer is led by the model's own episodes, so lone verdicts would flatter it.
+        return judged.active, union([*spans_of(labels, reviewed_at=None), *exhaustive]), exhaustive
 
     for person in sorted({row.person for row in [*own["people"], *own["labels"]]}):
         true, judged, exhaustive = judged_by(comparison.reference, person)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from aolme_lake.answers.deidentify import deidentified
+from aolme_lake.answers.links import check_template
 from aolme_lake.answers.provenance import provenance
 from aolme_lake.answers.writers import DEFAULT_TABLES, WRITERS
 from aolme_lake.engine.report import FileReport, Report
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     source: str
     tables: Sequence[str]
     deidentify: bool
+    link_template: str | None
 
 
 def export(store: Store, out: Path, request: Request) -> Report:
@@ -63,7 +65,8 @@ def export(store: Store, out: Path, request: Request) -> Report:
         if request.deidentify and "group_id" in chosen:
             chosen["group_id"] = tables["videos"]["group_id"].iloc[0]
         settings = {"format": request.form, "source": request.source, "sessions": chosen}
-        written = WRITERS[request.form](folder, tables, wanted)
+        links = {"link_template": request.link_template} if request.link_template else {}
+        written = WRITERS[request.form](folder, tables, wanted, **links)
         record_export(store, folder, settings | {"deidentified": request.deidentify} | behind)
     videos = tables["videos"]
     report = Report(len(videos), videos["session"].nunique(), videos["duration_s"].sum())
@@ -81,6 +84,9 @@ def _check(request: Request) -> None:
     ]:
         if value not in choices:
             raise AolmeError(f"There is no {what} {value!r}. Choose from: {', '.join(choices)}.")
+    check_template(request.link_template)
+    if request.link_template and (request.form != "html" or request.deidentify):
+        raise AolmeError("--link-template is for html, and its links would undo --deidentify.")
     if request.tables and request.form not in ("csv", "parquet"):
         raise AolmeError(f"--table is for csv and parquet. {request.form} always holds episodes.")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from aolme_lake.engine.pipeline import Pipeline
-from aolme_lake.lake.ledger import Ledger
+from aolme_lake.lake.ledger import EDIT_FORM, Ledger
 from aolme_lake.lake.records import Result, load_records
 from aolme_lake.publishing.entered import Entered
 
@@ -23,6 +23,7 @@ def provenance(root: Path, video_ids: dict[str, str], deidentify: bool) -> dict[
     sources = {
         h.source.id: h.source for h in entered.held if h.session in sessions or not h.session
     }
+    steps = [source for source in sources.values() if source.form == EDIT_FORM]
     private = set() if deidentify else {"path", "declared_coder"}
     return {
         "version": version("aolme-lake"),
@@ -33,7 +34,9 @@ def provenance(root: Path, video_ids: dict[str, str], deidentify: bool) -> dict[
                 mode="json", include={"id", "sha256", "form", "imported_at", *private}
             )
             for source in sources.values()
+            if source.form != EDIT_FORM
         ],
+        "edits": {step.id: step.imported_at.isoformat(timespec="seconds") for step in steps},
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from aolme_lake.answers import timeline
 from aolme_lake.formats.boris_project import write_project
 from aolme_lake.formats.csv_text import write_csv
 from aolme_lake.formats.elan import write_elan
@@ -25,6 +26,7 @@ DEFAULT_TABLES = {
     "xlsx": ("episodes", "labels", "regions"),
     "elan": ("episodes", "participation"),
     "boris": ("episodes", "participation"),
+    "html": timeline.TABLES,
 }
 _SHORT_NAMES = {"typing": "ty", "writing": "wr"}
 
@@ -103,6 +105,21 @@ def _boris(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
     return [("aolme.boris", len(tables["episodes"]))]
 
 
+def _maps(
+    folder: Path, tables: Tables, names: Sequence[str], link_template: str | None = None
+) -> Written:
+    from aolme_lake.answers.activity_map import map_page
+
+    rows_of = {name: rows.groupby("session").indices for name, rows in tables.items()}
+    written = []
+    for session in map(str, rows_of["videos"]):
+        own = {name: rows.iloc[rows_of[name].get(session, [])] for name, rows in tables.items()}
+        page = map_page(timeline.Timeline(session, own), link_template)
+        (folder / f"{session}.html").write_text(page, "utf-8")
+        written.append((f"{session}.html", len(own["episodes"])))
+    return written
+
+
 def _coded(tables: Tables) -> pd.DataFrame:
     """Each session's people and activities, with or without an episode."""
     keys = ["session", "person", "activity"]
@@ -115,10 +132,11 @@ def _videos(tables: Tables) -> pd.DataFrame:
     return videos.assign(link=videos.get("path", videos["file_name"]).fillna(videos["file_name"]))
 
 
-WRITERS: dict[str, Callable[[Path, Tables, Sequence[str]], Written]] = {
+WRITERS: dict[str, Callable[..., Written]] = {
     "csv": _csv,
     "parquet": _parquet,
     "xlsx": _workbooks,
     "elan": _elan,
     "boris": _boris,
+    "html": _maps,
 }

@@ -11,6 +11,10 @@ from aolme_lake.cli.common import DEFAULT_LAKE, Date, Form, GroupId, LakePath, c
 from aolme_lake.cli.output import Format, print_answer, print_files, print_table, say
 from aolme_lake.errors import AolmeError
 
+LinkTemplate = Annotated[
+    str | None, Option(help="Open clicks on the map at your own video server, with this address.")
+]
+
 
 class ExportFormat(StrEnum):
     CSV = "csv"
@@ -18,6 +22,7 @@ class ExportFormat(StrEnum):
     XLSX = "xlsx"
     ELAN = "elan"
     BORIS = "boris"
+    HTML = "html"
     VIDEO = "video"
 
 
@@ -113,6 +118,7 @@ def export(
     video: Annotated[str | None, Option(help="For video: a file name or a video_id.")] = None,
     start: Annotated[str, Option(help="For video: seconds, or h:mm:ss.")] = "0",
     end: Annotated[str | None, Option(help="For video. [default: its end]")] = None,
+    link_template: LinkTemplate = None,
 ) -> None:
     """Write files for other tools, with a record of the models, settings and labels behind them."""
     keys = SessionKeys(cohort=cohort, level=level, school=school, group_id=group_id, date=date)
@@ -124,10 +130,43 @@ def export(
         report = Lake(lake).export_video(out, video, start, end)
     else:
         report = Lake(lake).export(
-            out, form.value, source=source, tables=table or (), deidentify=deidentify, **keys
+            out,
+            form.value,
+            source=source,
+            tables=table or (),
+            deidentify=deidentify,
+            link_template=link_template,
+            **keys,
         )
     print_files(report, Format.TABLE)
     conclude(report, f"{out / 'provenance.json'} records what is behind these files.")
+
+
+def dashboard(
+    lake: LakePath = DEFAULT_LAKE,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 5006,
+    browser: Annotated[bool, Option(help="Open it in your browser.")] = True,
+    link_template: LinkTemplate = None,
+    address: Annotated[
+        str, Option(help="Where to listen. Any other needs --logins.")
+    ] = "127.0.0.1",
+    logins: Annotated[Path | None, Option(help="A JSON file of names and passwords.")] = None,
+    host: Annotated[
+        list[str] | None, Option(help="A name that users type to reach it. Repeatable.")
+    ] = None,
+    certificate: Annotated[Path | None, Option(help="A PEM file with key, for HTTPS.")] = None,
+) -> None:
+    """Browse the corpus, watch sessions, draw seats and review episodes."""
+    Lake(lake).dashboard(
+        port=port,
+        address=address,
+        logins=logins,
+        hosts=host or (),
+        certificate=certificate,
+        link_template=link_template,
+        open_browser=browser,
+        on_ready=say,
+    )
 
 
 def snapshot(

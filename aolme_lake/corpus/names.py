@@ -123,6 +123,10 @@ def parse_name(file_name: str) -> LabName | None:
     )
 
 
+def session_name_of(video_id: str) -> str:
+    return re.sub(r"-c\d-p\d\d$", "", video_id)
+
+
 def find_session(text: str) -> Session | None:
     """The session that a name or a path spells, such as `C1L1P-B/20170316` or `C1L1P-B_Mar16`."""
     matches = filter(None, (pattern.search(text) for pattern in _SESSIONS))

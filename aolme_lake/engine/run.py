@@ -12,6 +12,7 @@ from aolme_lake.engine.plan import Chunk, cut, damage_in, work_left
 from aolme_lake.engine.report import Report
 from aolme_lake.engine.writer import Writer, writing
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.progress import telling_progress
 from aolme_lake.lake.records import VideoRecord
 from aolme_lake.lake.store import Store
 
@@ -34,11 +35,16 @@ def run(
     chunk_minutes: int | None,
     on_progress: OnProgress,
 ) -> Report:
-    with _job(root, sources, pipeline, "run") as job:
+    with _job(root, sources, pipeline, "run") as job, telling_progress(root) as tell:
+
+        def tell_all(done_s: float, total_s: float) -> None:
+            tell(done_s, total_s)
+            on_progress(done_s, total_s)
+
         work = job.plan()
         job.writer.publish_all()
         if work:
-            job.analyse(work, workers, scheduler, chunk_minutes, on_progress)
+            job.analyse(work, workers, scheduler, chunk_minutes, tell_all)
     return job.report
 
 

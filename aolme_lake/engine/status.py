@@ -14,7 +14,10 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake.ledger import Ledger
 from aolme_lake.lake.records import VideoRecord, load_records
 from aolme_lake.publishing.entered import Entered
-from aolme_lake.publishing.parts import Part, parts_of
+from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.publish import is_published
+from aolme_lake.publishing.seat_edits import seat_edits
+from aolme_lake.publishing.session import SessionInputs
 
 COLUMNS = ["session", "camera", "part", "file_name", "minutes", "state", "why"]
 
@@ -34,7 +37,8 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
     for session, record in records.items():
         held = entered.by_session.get(session, [])
-        parts = parts_of(record, held)
+        inputs = SessionInputs(record, entered)
+        parts, is_current = inputs.parts, is_published(inputs)
         for part in parts:
             regions = [
                 each
@@ -56,7 +60,14 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
                     pipeline or last_run(video.pipeline or DEFAULT),
                     any(map(is_unread, region_files)),
                 )
-                why = " ".join(filter(None, [why, *_remarks(part, video, bool(regions))]))
+                if state == "done" and not is_current:
+                    state, why = (
+                        "stale",
+                        "An edit or import has not reached it. A run decodes nothing.",
+                    )
+                why = " ".join(
+                    filter(None, [why, *_remarks(part, video, bool(regions or seat_edits(inputs)))])
+                )
             else:
                 state, why = "missing", "Imports name it, but its file was not found."
             minutes = round(part.duration_s / 60, 1) if part.duration_s else None

@@ -31,7 +31,8 @@ def upgrade(store: Store) -> None:
         ]
     )
     entered = Entered(ledger, records.values())
-    changes = {store.unpublished: b""}
+    store.flag_unpublished("upgrade")
+    changes: dict[Path, bytes] = {}
     for record in records.values():
         changes |= _model_tables(root, record, SessionInputs(record, entered))
         changes[record.path(root)] = record.model_dump_json(indent=1).encode()

@@ -23,6 +23,7 @@ from aolme_lake.lake.store import FORMAT_VERSION, LakeBusy, Store, write_atomica
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.publish import publish, publish_lake_tables
 
+WRITER = "writer"
 OnStep = Callable[[int, int], None]
 """Called with the number of steps done, and the number in all."""
 
@@ -44,11 +45,15 @@ class Writer:
         """Import these files, and join all imports to the videos as they now are."""
         importer = Importer(self.store.root, self.ledger, self.entered, self.report)
         if imports := importer.read(files, declared, on_file):
-            self.store.unpublished.touch()
-            self.ledger.append(imports)
+            self.append(imports)
         self.join_up()
         importer.tell_what_was_replaced(self.entered)
         self.report.notes += self._unmatched_notes({source.id for source in imports})
+
+    def append(self, imports: Sequence[Import] = (), removed: Sequence[str] = ()) -> None:
+        self.store.flag_unpublished(WRITER)
+        with self.store.sole_publisher():
+            self.ledger.append(imports, removed)
 
     def join_up(self) -> None:
         self.entered = Entered(self.ledger, self.catalogue.records.values())
@@ -58,11 +63,21 @@ class Writer:
     def publish(self, session: Session) -> None:
         record = self.catalogue.records[session]
         has_run = session in self.catalogue.touched
-        self.report.notes += publish(self.store, record, self.entered, has_run)
+        with self._up_to_date():
+            self.report.notes += publish(self.store, record, self.entered, has_run)
+
+    @contextmanager
+    def _up_to_date(self) -> Iterator[None]:
+        """The dashboard may have stored edits since this command began."""
+        with self.store.sole_publisher():
+            if self.ledger.refresh():
+                self.entered = Entered(self.ledger, self.catalogue.records.values())
+            yield
 
     def publish_all(self, on_session: OnStep = _quietly) -> None:
         """Any session may have changed: a roster, or a new video's name, can reach them all."""
-        self.store.unpublished.touch()
+        self.store.flag_unpublished(WRITER)
+        flags = self.store.unpublished()
         records = self.catalogue.records
         for session in self.entered.by_session:
             records.setdefault(session, SessionRecord(session=session))
@@ -71,8 +86,10 @@ class Writer:
         for done, session in enumerate(order):
             on_session(done, len(order))
             self.publish(session)
-        publish_lake_tables(self.store, self.entered)
-        self.store.unpublished.unlink()
+        with self._up_to_date():
+            publish_lake_tables(self.store, self.entered)
+        for who in flags:
+            self.store.clear_unpublished(who)
 
     def _unmatched_notes(self, import_ids: set[str]) -> Iterator[str]:
         """A lab name needs no video. Any other may simply be mistyped."""
@@ -141,8 +158,7 @@ def remove_imports(root: Path, paths: Sequence[Path]) -> Report:
                     f"Nothing from {path} is in the lake. The table `imports` lists all."
                 )
             removed |= {source.id: source for source in own}
-        writer.store.unpublished.touch()
-        writer.ledger.append(removed=list(removed))
+        writer.append(removed=list(removed))
         writer.report.files += [
             FileReport(s.path, "removed", s.form, s.rows_read) for s in removed.values()
         ]

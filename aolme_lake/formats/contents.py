@@ -7,13 +7,14 @@ from typing import Any, Literal
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from aolme_lake.activity.edits import Edit
 from aolme_lake.corpus.names import LabName, Session
 from aolme_lake.corpus.people import RosterRow
 from aolme_lake.errors import InputError
 
 Kind = Literal[
     "labels", "labelled_spans", "regions", "detections", "challenges",
-    "properties", "placement", "split", "roster",
+    "properties", "placement", "split", "roster", "edit",
 ]  # fmt: skip
 
 
@@ -22,7 +23,10 @@ class NothingToUse(InputError):
 
 
 class Entry(BaseModel):
-    """It replaces an earlier entry of the same kind, topic, coder and video or session."""
+    """It replaces an earlier entry of the same kind, topic, coder and video or session.
+
+    An edit from the dashboard replaces nothing, and no file replaces it.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -52,6 +56,7 @@ class Entry(BaseModel):
     roster_row: RosterRow | None = None
     placement: LabName | None = None
     split: str | None = None
+    edit: Edit | None = None
 
 
 @dataclass(frozen=True)

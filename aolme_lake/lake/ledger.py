@@ -1,7 +1,7 @@
 """What people entered. It cannot be recomputed, so every version is kept and none is changed.
 
-Each command that imports adds one file to `inputs/ledger/`. That one rename is what makes its
-imports count, so none is ever half made.
+Each import, and each step in the dashboard, adds one file to `inputs/ledger/`.
+That one rename is what makes it count, so none is ever half made.
 """
 
 import datetime as dt
@@ -19,9 +19,11 @@ from aolme_lake.formats.contents import Entry
 from aolme_lake.lake.parquet import read_table, to_bytes
 from aolme_lake.lake.store import write_atomically
 
+EDIT_FORM = "dashboard"
+
 
 class Import(BaseModel):
-    """One file, as it was read at one time."""
+    """One file, as it was read at one time, or one step in the dashboard."""
 
     id: str
     """Equal for two imports that say the same, wherever their files lay."""
@@ -58,27 +60,42 @@ class Ledger:
         self._known_files: set[tuple[Path, int]] = set()
         self._known_contents: set[str] = set()
         self._rows_by_entry = lru_cache(64)(self._load_rows)
-        for path in sorted((self._inputs / "ledger").glob("[0-9]*.json")):
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Read the pages that others have added. Returns whether there were any."""
+        known = self._last_page
+        while (path := self._page_file(self._last_page + 1)).exists():
             try:
                 self._take(Page.model_validate_json(path.read_bytes()))
             except ValidationError:
                 raise AolmeError(f"{path} is damaged. Restore it from a backup.") from None
-            self._last_page = int(path.stem)
+        if (
+            not known
+            and len(list(path.parent.glob("[0-9]*.json"))) > self._last_page
+            and not path.exists()
+        ):
+            raise AolmeError(f"{path} is missing. Restore it from a backup.")
+        return self._last_page > known
+
+    def _page_file(self, number: int) -> Path:
+        return self._inputs / "ledger" / f"{number:08}.json"
 
     def _take(self, page: Page) -> None:
         self.history += page.imports
         self._known_files |= {(each.path, each.modified_ns) for each in page.imports}
         self._known_contents |= {each.sha256 for each in page.imports}
-        self.imports = [each for each in self.imports if each.id not in page.removed] + page.imports
+        if page.removed:
+            self.imports = [each for each in self.imports if each.id not in page.removed]
+        self.imports += page.imports
+        self._last_page += 1
 
     def append(self, imports: Sequence[Import] = (), removed: Sequence[str] = ()) -> None:
-        """Only the lake's sole writer may call this."""
+        """The caller must be the lake's sole publisher."""
+        self.refresh()
         page = Page(imports=list(imports), removed=list(removed))
-        self._last_page += 1
-        write_atomically(
-            self._inputs / "ledger" / f"{self._last_page:08}.json",
-            page.model_dump_json(exclude_defaults=True).encode(),
-        )
+        content = page.model_dump_json(exclude_defaults=True).encode()
+        write_atomically(self._page_file(self._last_page + 1), content)
         self._take(page)
 
     def is_unread(self, path: Path) -> bool:

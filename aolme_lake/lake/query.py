@@ -5,14 +5,14 @@ from __future__ import annotations
 import datetime as dt
 import glob
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
-from aolme_lake.corpus.names import UNKNOWN
+from aolme_lake.corpus.names import UNKNOWN, find_session
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.schema import PARTITION_TYPES, SQL_TYPES, TABLES
 from aolme_lake.lake.store import Store
@@ -39,19 +39,45 @@ class Chosen(NamedTuple):
     group_id: str | None = None
     date: dt.date | None = None
 
+    @classmethod
+    def named(cls, session_name: str) -> Chosen:
+        session = find_session(session_name)
+        return (
+            cls(*session)
+            if session and session.name == session_name
+            else cls(group_id=session_name)
+        )
+
     def given(self) -> dict[str, str]:
         return {key: str(value) for key, value in self._asdict().items() if value is not None}
 
 
-def select(store: Store, sql: str, values: Mapping[str, object] | None = None) -> pd.DataFrame:
+def select(
+    store: Store,
+    sql: str,
+    values: Mapping[str, object] | None = None,
+    most_rows: int | None = None,
+    memory_mb: int | None = None,
+) -> pd.DataFrame:
     """The user's own SQL, which may look at the list of tables, so all are set up."""
-    return _consistently(store, [(sql, values)], Chosen(), [*TABLES, *VIEWS])[0]
+
+    def execute() -> list[pd.DataFrame]:
+        with _connect(store.root, Chosen(), {*TABLES, *VIEWS}, memory_mb) as connection:
+            return [_execute(connection, sql, values, most_rows)]
+
+    return _consistently(store, execute)[0]
 
 
 def select_all(store: Store, queries: Sequence[Query], chosen: Chosen) -> list[pd.DataFrame]:
     """All see the lake at one moment, and only the chosen sessions of it."""
     named = _named_in(sql for sql, _ in queries)
-    return _consistently(store, queries, chosen, named | _named_in(VIEWS.get(n, "") for n in named))
+    named |= _named_in(VIEWS.get(name, "") for name in named)
+
+    def execute() -> list[pd.DataFrame]:
+        with _connect(store.root, chosen, named) as connection:
+            return [_execute(connection, *query) for query in queries]
+
+    return _consistently(store, execute)
 
 
 def _named_in(texts: Iterable[str]) -> set[str]:
@@ -59,15 +85,12 @@ def _named_in(texts: Iterable[str]) -> set[str]:
     return {name for text in texts for name in re.findall(r"(?:FROM|JOIN) (\w+)", text)}
 
 
-def _consistently(
-    store: Store, queries: Sequence[Query], chosen: Chosen, names: Iterable[str]
-) -> list[pd.DataFrame]:
+def _consistently(store: Store, attempt: Callable[[], list[pd.DataFrame]]) -> list[pd.DataFrame]:
     """A query that a publish overlapped may have seen half a session, so it is run again."""
 
     def execute() -> list[pd.DataFrame]:
         try:
-            with _connect(store.root, chosen, set(names)) as connection:
-                return [_execute(connection, *query) for query in queries]
+            return attempt()
         except duckdb.Error as error:
             raise AolmeError(
                 f"The query failed. {error}\nThe tables are: {', '.join([*TABLES, *VIEWS])}."
@@ -88,25 +111,35 @@ def _consistently(
 
 
 def _execute(
-    connection: duckdb.DuckDBPyConnection, sql: str, values: Mapping[str, object] | None
+    connection: duckdb.DuckDBPyConnection,
+    sql: str,
+    values: Mapping[str, object] | None,
+    most_rows: int | None = None,
 ) -> pd.DataFrame:
     statements = connection.extract_statements(sql)
     # Folders that SQL may read it may also write, so only a SELECT is let through.
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise AolmeError("Give exactly one SELECT statement. SQL cannot change the lake.")
-    answer = connection.execute(statements[0], values or None)
+    answer: Any = (
+        connection.execute(statements[0], values or None)
+        if most_rows is None
+        else connection.sql(statements[0]).limit(most_rows)
+    )
     dates = [name for name, kind, *_ in answer.description if str(kind) == "DATE"]
     rows = answer.df()
     return rows.assign(**{name: rows[name].dt.date for name in dates if name in rows})
 
 
-def _connect(root: Path, chosen: Chosen, names: set[str]) -> duckdb.DuckDBPyConnection:
+def _connect(
+    root: Path, chosen: Chosen, names: set[str], memory_mb: int | None = None
+) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": "",
+            **({"memory_limit": f"{memory_mb}MB"} if memory_mb else {}),
         }
     )
     connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
@@ -127,12 +160,14 @@ def _connect(root: Path, chosen: Chosen, names: set[str]) -> duckdb.DuckDBPyConn
 def _table_view(root: Path, table: str, chosen: Chosen) -> str:
     columns = {name: SQL_TYPES[column.arrow_type] for name, column in TABLES[table].columns.items()}
     keys = PARTITION_TYPES if TABLES[table].is_by_session else {}
-    if next((root / table).rglob("*.parquet"), None) is None:
+    # Keys that have one spelling go into the pattern, which spares listing the other folders.
+    exact = {key: value for key, value in chosen.given().items() if keys.get(key) != "VARCHAR"}
+    folders = (f"{key}={glob.escape(exact.get(key, '')) or '*'}" for key in keys)
+    within = Path(*folders, "rows.parquet")
+    if next((root / table).glob(str(within)), None) is None:
         nulls = (f"NULL::{kind} AS {name}" for name, kind in (columns | keys).items())
         return f"SELECT {', '.join(nulls)} WHERE false"
-    pattern = _quoted(
-        str(Path(glob.escape(str(root / table)), *(f"{key}=*" for key in keys), "rows.parquet"))
-    )
+    pattern = _quoted(str(Path(glob.escape(str(root / table)), within)))
     if not keys:
         return (
             f"SELECT {', '.join(columns)} FROM read_parquet({pattern}, hive_partitioning = false)"

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from aolme_lake.activity.rules import EpisodeRules
-from aolme_lake.corpus.names import Session
+from aolme_lake.corpus.names import Session, session_name_of
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import AolmeError
 
@@ -51,14 +53,43 @@ class SessionRecord(BaseModel):
         return [video.file for video in self.videos.values()]
 
 
+class RecordCache:
+    """For a reader that stays: only the records whose files have changed are read again."""
+
+    def __init__(self, root: Path) -> None:
+        self._folder = root / "catalogue"
+        self._known: dict[tuple[Path, int, int], SessionRecord] = {}
+
+    def load(self) -> dict[Session, SessionRecord]:
+        known = {}
+        for path in sorted(self._folder.glob("[!.]*.json")):
+            with suppress(FileNotFoundError):
+                key = path, (status := path.stat()).st_mtime_ns, status.st_ino
+                known[key] = self._known.get(key) or _read(path)
+        self._known = known
+        return {record.session: record for record in known.values()}
+
+
 def load_records(root: Path) -> dict[Session, SessionRecord]:
-    records = {}
-    for path in sorted((root / "catalogue").glob("[!.]*.json")):
-        try:
-            record = SessionRecord.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise AolmeError(
-                f"{path} is damaged. Restore it, or remove it and run on its videos again."
-            ) from None
-        records[record.session] = record
-    return records
+    return RecordCache(root).load()
+
+
+def load_record(root: Path, session_name: str) -> SessionRecord | None:
+    path = root / "catalogue" / f"{session_name}.json"
+    return (
+        _read(path) if re.fullmatch("[A-Za-z0-9-]{1,120}", session_name) and path.exists() else None
+    )
+
+
+def load_video(root: Path, video_id: str) -> VideoRecord | None:
+    record = load_record(root, session_name_of(video_id))
+    return record.videos.get(video_id) if record else None
+
+
+def _read(path: Path) -> SessionRecord:
+    try:
+        return SessionRecord.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise AolmeError(
+            f"{path} is damaged. Restore it, or remove it and run on its videos again."
+        ) from None

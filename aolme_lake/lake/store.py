@@ -38,8 +38,6 @@ def write_atomically(path: Path, content: bytes) -> None:
 class Store:
     def __init__(self, root: Path, version: int) -> None:
         self.root, self.version = root, version
-        self.unpublished = root / "unpublished"
-        """While this file exists, some imports may not have reached the tables."""
         self._committed = root / "committed"
         self._generation = root / "generation"
 
@@ -80,7 +78,22 @@ class Store:
         return cls.open(root)
 
     def is_behind(self) -> bool:
-        return self.version < FORMAT_VERSION or self.unpublished.exists()
+        return self.version < FORMAT_VERSION or bool(self.unpublished())
+
+    def unpublished(self) -> list[str]:
+        """Who has written to the ledger and may not yet have brought the tables up to date."""
+        return [path.name for path in self.root.glob("unpublished/*")]
+
+    def flag_unpublished(self, who: str) -> None:
+        (self.root / "unpublished").mkdir(exist_ok=True)
+        (self.root / "unpublished" / who).touch()
+
+    def clear_unpublished(self, who: str) -> None:
+        (self.root / "unpublished" / who).unlink(missing_ok=True)
+
+    def sole_publisher(self) -> FileLock:
+        """Held from reading the ledger to committing, so that no one publishes an older state."""
+        return FileLock(self.root / "ledger.lock")
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 
 from aolme_lake.activity.intervals import Span, intersect, subtract
-from aolme_lake.activity.verdicts import Evidence, Judged
+from aolme_lake.activity.verdicts import Evidence, Judged, after_reviews
 from aolme_lake.formats.cells import ACTIVITIES
 from aolme_lake.lake.parquet import Record
 from aolme_lake.publishing.cast import Cast
@@ -34,7 +34,8 @@ class Account:
         self, inputs: SessionInputs, entered: Mapping[str, list[Record]], model: TableOf
     ) -> None:
         self._inputs = inputs
-        self._labels = grouped(entered["labels"], "video_id")
+        by_video = grouped(entered["labels"], "video_id").values()
+        self._labels = grouped((row for own in by_video for row in after_reviews(own)), "video_id")
         self._declared = grouped(entered["labelled_spans"], "video_id", "activity")
         self._model_episodes = grouped(model("model_episodes").to_pylist(), "video_id", "activity")
         self._model_coverage = grouped(model("model_coverage").to_pylist(), "video_id", "activity")

@@ -20,15 +20,11 @@ class Cast:
     ) -> None:
         self._inputs = inputs
         self._cameras = {part.video_id: part.camera for part in inputs.parts}
-        self._placed: dict[str, set[str]] = defaultdict(set)
+        self._placed = inputs.named_in_regions()
         self._labelled: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._declared = {(self._cameras[row["video_id"]], row["activity"]) for row in declared}
         for row in regions:
             self._placed[row["video_id"]].add(row["person"])
-        for held in inputs.of_kind("regions"):
-            for part in inputs.first_camera if held.place is None else [inputs.part_of(held)]:
-                if part:
-                    self._placed[part.video_id].update(map(inputs.shown_name, held.entry.people))
         for row in labels:
             if row["person"]:
                 self._labelled[row["video_id"], row["activity"]].add(row["person"])

@@ -10,7 +10,7 @@ import pandas as pd
 from aolme_lake.corpus.names import UNKNOWN, Session
 from aolme_lake.corpus.people import Roster
 from aolme_lake.formats.contents import Entry
-from aolme_lake.lake.ledger import Import, Ledger
+from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
 from aolme_lake.lake.records import SessionRecord
 from aolme_lake.publishing.locating import Locator, Place
 
@@ -92,6 +92,9 @@ class Entered:
                 for number, entry in enumerate(source.entries)
                 if (entry.kind == "placement") == placements
             ]
+            if source.form == EDIT_FORM:
+                current |= dict.fromkeys(new)
+                continue
             keys = {held.shelf for held in new}
             rivals = {
                 old: None for key in [*keys, source.path] for old in index[key] if old in current

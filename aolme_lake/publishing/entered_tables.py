@@ -1,23 +1,30 @@
 """The tables that show what people entered: labels, coded spans, challenges, splits and rosters."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
+from aolme_lake.activity.edits import Challenge, Checked
+from aolme_lake.activity.intervals import Span, intersect
+from aolme_lake.lake.ledger import EDIT_FORM
 from aolme_lake.lake.parquet import Record
 from aolme_lake.publishing import drift
 from aolme_lake.publishing.entered import Entered, Held
 from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.reviews import origin, review_labels
 from aolme_lake.publishing.session import SessionInputs
+from aolme_lake.publishing.silencing import TableOf
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
 SPAN = ["start_s", "end_s"]
 LABEL_SLACK_S = 1.5
 
 
-def entered_tables(inputs: SessionInputs) -> dict[str, list[Record]]:
+def entered_tables(inputs: SessionInputs, model: TableOf) -> dict[str, list[Record]]:
     labels = [label for part in inputs.parts for label in _labels(inputs, part)]
+    labels += review_labels(inputs, model)
     labels.sort(key=lambda row: (row["video_id"], row["start_s"], row["end_s"], str(row)))
     return {
         "videos": [part.row() for part in inputs.parts],
@@ -39,19 +46,10 @@ def _records(rows: pd.DataFrame, names: list[str]) -> Iterator[Record]:
         }
 
 
-def _origin(part: Part, held: Held) -> Record:
-    return {
-        **part.keys(),
-        "activity": held.entry.topic,
-        "coder": held.entry.coder,
-        "import_id": held.source.id,
-    }
-
-
 def _labels(inputs: SessionInputs, part: Part) -> Iterator[Record]:
     late = 0
     for held, rows in inputs.rows_on(part, "labels"):
-        facts = _origin(part, held) | {"is_active": not held.entry.is_negative}
+        facts = origin(part, held) | {"is_active": not held.entry.is_negative}
         for label in _records(rows, ["person", *SPAN, *BOX_COLUMNS]):
             late += label["end_s"] > (part.whole_length_s or math.inf) + LABEL_SLACK_S
             yield label | facts | {"person": label["person"] and inputs.shown_name(label["person"])}
@@ -69,12 +67,15 @@ def _labels(inputs: SessionInputs, part: Part) -> Iterator[Record]:
 def _spans(inputs: SessionInputs, part: Part, labels: list[Record]) -> Iterator[Record]:
     """While a video's length is unknown, it is taken to end with its last label."""
     last_s = max((row["end_s"] for row in labels if row["video_id"] == part.video_id), default=0)
+    for own, held, edit in inputs.edits():
+        if own is part and isinstance(edit, Checked):
+            yield origin(part, held) | edit.model_dump()
     for held, rows in inputs.rows_on(part, "labelled_spans"):
         for span in _records(rows, SPAN):
             end_s = min(span["end_s"], part.whole_length_s or math.inf)
             end_s = last_s if end_s == math.inf else end_s
             if end_s > span["start_s"]:
-                yield span | _origin(part, held) | {"end_s": end_s}
+                yield span | origin(part, held) | {"end_s": end_s}
 
 
 def _challenges(inputs: SessionInputs) -> Iterator[Record]:
@@ -84,11 +85,17 @@ def _challenges(inputs: SessionInputs) -> Iterator[Record]:
     for held in inputs.of_kind("challenges"):
         if not held.place and (rows := inputs.rows(held)) is not None:
             placed += _of_whole_session(inputs, held, rows)
-    for part, rows in placed:
-        for row in _records(rows, ["challenge", *SPAN]):
-            end_s = min(row["end_s"], part.whole_length_s or math.inf)
-            if end_s > row["start_s"]:
-                yield row | part.keys() | {"end_s": end_s if end_s < math.inf else None}
+    marks = [(part, row) for part, rows in placed for row in _records(rows, ["challenge", *SPAN])]
+    marks += [
+        (part, edit.model_dump()) for part, _, edit in inputs.edits() if isinstance(edit, Challenge)
+    ]
+    spans: dict[tuple[Part, str], list[Span]] = defaultdict(list)
+    for part, row in marks:
+        spans[part, row["challenge"]].append((row["start_s"], row["end_s"]))
+    for (part, name), own in spans.items():
+        for start_s, end_s in intersect(own, [(0, part.whole_length_s or math.inf)]):
+            ending = end_s if end_s < math.inf else None
+            yield part.keys() | {"challenge": name, "start_s": start_s, "end_s": ending}
 
 
 def _of_whole_session(
@@ -111,7 +118,7 @@ def _of_whole_session(
 def lake_tables(entered: Entered) -> dict[str, list[Record]]:
     """Those that belong to no one session."""
     current = {held.source.id for held in entered.held}
-    latest = {source.id: source for source in entered.ledger.history}
+    latest = {source.id: source for source in entered.ledger.history if source.form != EDIT_FORM}
     return {
         "roster": [
             {

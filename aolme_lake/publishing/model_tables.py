@@ -6,12 +6,14 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from aolme_lake.activity.edits import Rename
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.lake.parquet import as_table
 from aolme_lake.lake.records import digest
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.regions import automatic_seats, drawn_regions
+from aolme_lake.publishing.seat_edits import seat_edits
 from aolme_lake.publishing.session import SessionInputs
 
 MODEL_TABLES = ("regions", "detections", "proposals", "scores", "model_episodes", "model_coverage")
@@ -34,6 +36,11 @@ def model_digest(root: Path, inputs: SessionInputs) -> str:
         checkpoints,
         [part.row() for part in inputs.parts],
         [(each.source.id, each.number, each.subject) for each in held],
+        [
+            (part.video_id, edit.model_dump(), inputs.shown_name(edit.person))
+            + ((inputs.shown_name(edit.new_name),) if isinstance(edit, Rename) else ())
+            for part, edit in seat_edits(inputs)
+        ],
         [inputs.shown_name(name) for each in held for name in each.entry.people],
     )
 

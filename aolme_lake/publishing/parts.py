@@ -116,11 +116,16 @@ class Part:
             changed |= {
                 name: rows[name] * pace for name in ("start_s", "end_s", "time_s") if name in rows
             }
-        drawn_on = entry.frame_size or self._size_of(quality or _quality(entry.video))
-        if drawn_on and self.size and drawn_on != self.size and "x" in rows:
-            zoom = np.tile(np.divide(self.size, drawn_on), 2)
+        if "x" in rows and (zoom := self.zoom(entry, quality)) is not None:
             changed |= {side: rows[side] * by for side, by in zip(BOX_COLUMNS, zoom, strict=True)}
         return rows.assign(**changed) if changed else rows
+
+    def zoom(self, entry: Entry, quality: int | None = None) -> np.ndarray | None:
+        """The factors for the four sides of the entry's boxes, unless they fit as they are."""
+        drawn_on = entry.frame_size or self._size_of(quality or _quality(entry.video))
+        if not (drawn_on and self.size) or drawn_on == self.size:
+            return None
+        return np.tile(np.divide(self.size, drawn_on), 2)
 
     def _pace(self, entry: Entry) -> float:
         name = entry.video or ""

@@ -49,7 +49,7 @@ def publish(
     def model(table: str) -> pa.Table:
         return tables[table] if table in tables else read_table(paths[table])
 
-    rows = entered_tables(inputs)
+    rows = entered_tables(inputs, model)
     account = Account(inputs, rows, model)
     rows["model_episodes"] = account.model_episodes()
     rows["episodes"], rows["coverage"] = account.episodes_and_coverage()
@@ -69,6 +69,11 @@ def publish_lake_tables(store: Store, entered: Entered) -> None:
     }
     if changes := _changed(tables):
         store.commit(changes)
+
+
+def is_published(inputs: SessionInputs) -> bool:
+    """Whether the tables have taken in every import and edit."""
+    return inputs.record.published == _digest(inputs)
 
 
 def _digest(inputs: SessionInputs) -> str:

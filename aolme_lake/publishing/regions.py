@@ -15,6 +15,7 @@ from aolme_lake.publishing import drift
 from aolme_lake.publishing.entered import Held
 from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.parts import Part, unknown_parts
+from aolme_lake.publishing.seat_edits import with_seat_edits
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
 
@@ -34,15 +35,20 @@ def drawn_regions(inputs: SessionInputs) -> dict[Part, pd.DataFrame]:
         pieces |= {part: [] for part, _, _ in placed}
         for part, held, rows in placed:
             pieces[part].append((held, rows))
-    regions = {}
+    imported = {}
     for part, own in pieces.items():
-        named = sorted({person for held, _ in own for person in held.entry.people})
         rows = pd.concat([rows[REGION_COLUMNS] for _, rows in own])
-        rows = rows.assign(end_s=rows["end_s"].clip(upper=part.duration_s or math.inf))
-        rows = pd.concat([rows, as_regions([(person, *[0] * 6) for person in named])])
-        rows = rows.assign(person=rows["person"].map(inputs.shown_name), source="file")
+        imported[part] = _within(part, rows.assign(person=rows["person"].map(inputs.shown_name)))
+    regions, named = {}, inputs.named_in_regions()
+    for part, rows in with_seat_edits(inputs, imported).items():
+        unseen = as_regions([(person, *[0] * 6) for person in sorted(named[part.video_id])])
+        rows = pd.concat([_within(part, rows), unseen]).assign(source="file")
         regions[part] = rows.round(3).sort_values(REGION_COLUMNS, ignore_index=True)
     return regions
+
+
+def _within(part: Part, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(end_s=rows["end_s"].clip(upper=part.duration_s or math.inf))
 
 
 def _of_one_file(

@@ -1,9 +1,11 @@
 """All that one session's tables are built from."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from aolme_lake.activity.edits import Edit, Rename
 from aolme_lake.corpus.people import Person
 from aolme_lake.lake.records import SessionRecord
 from aolme_lake.publishing.entered import Entered, Held
@@ -35,11 +37,36 @@ class SessionInputs:
     def shown_name(self, name: str) -> str:
         return self.people[name].person
 
+    def named_in_regions(self) -> dict[str, set[str]]:
+        """By `video_id`, everyone whom its region files name, even if they are never in view."""
+        named: dict[str, set[str]] = defaultdict(set)
+        for held in self.of_kind("regions"):
+            for video_id in (
+                [held.subject] if held.place else [p.video_id for p in self.first_camera]
+            ):
+                named[video_id].update(map(self.shown_name, held.entry.people))
+        for *_, edit in self.edits():
+            if isinstance(edit, Rename):
+                old, new = self.shown_name(edit.person), self.shown_name(edit.new_name)
+                for video_id, names in named.items():
+                    named[video_id] = {new if name == old else name for name in names}
+        return named
+
     def of_kind(self, kind: str) -> list[Held]:
         return [held for held in self.held if held.entry.kind == kind]
 
     def part_of(self, held: Held) -> Part | None:
         return next((part for part in self.parts if part.video_id == held.subject), None)
+
+    def edits(self) -> Iterator[tuple[Part, Held, Edit]]:
+        """In the order in which they were made, with boxes in their video's present pixels."""
+        for held in self.of_kind("edit"):
+            if (edit := held.entry.edit) and (part := self.part_of(held)):
+                if (box := getattr(edit, "box", None)) and (
+                    zoom := part.zoom(held.entry)
+                ) is not None:
+                    edit = edit.model_copy(update={"box": tuple((box * zoom).tolist())})
+                yield part, held, edit
 
     def rows(self, held: Held) -> pd.DataFrame | None:
         return self._entered.rows(held)

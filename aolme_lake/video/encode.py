@@ -31,6 +31,7 @@ class Quality(NamedTuple):
     width: int
     height: int
     bits_per_s: int
+    preset: str = "medium"
 
     def size_for(self, info: VideoInfo) -> tuple[int, int]:
         """The lab's own size for 16:9. Other shapes keep theirs, with the same short side."""
@@ -124,6 +125,7 @@ class _Picture:
         self._graph: Graph | None = None
         rate = quality.bits_per_s
         options = {"b": str(rate), "maxrate": str(rate), "bufsize": str(rate // 2)}
+        options["preset"] = quality.preset
         options["x264-params"] = f"keyint={FPS}:min-keyint={FPS}:no-scenecut=1"
         self._stream: VideoStream = out.add_stream("libx264", FPS, options)
         self._stream.width, self._stream.height = quality.size_for(info)

@@ -1,0 +1,153 @@
+"""Edits from the dashboard. Each is stored at once, even while a run is under way."""
+
+import datetime as dt
+import threading
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from aolme_lake.activity.edits import Challenge, Edit, Keyframe, Rename
+from aolme_lake.corpus.names import Session
+from aolme_lake.corpus.people import ANY_GROUP, Person, Role, RosterRow
+from aolme_lake.errors import AolmeError
+from aolme_lake.formats.contents import Entry
+from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
+from aolme_lake.lake.records import RecordCache, SessionRecord
+from aolme_lake.lake.store import Store
+from aolme_lake.publishing.entered import Entered
+from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.publish import is_published, publish, publish_lake_tables
+from aolme_lake.publishing.regions import drawn_regions
+from aolme_lake.publishing.session import SessionInputs
+
+
+class Editor:
+    def __init__(self, store: Store) -> None:
+        self._store, self._ledger, self._cache = store, Ledger(store.root), RecordCache(store.root)
+        self._lock = threading.RLock()
+
+    def save(self, session: str, author: str, edits: Sequence[tuple[str, Edit]]) -> str:
+        """Store edits, each with its `video_id`, as one step. Returns the id that undoes it.
+
+        Verdicts and challenges reach the tables at once. Seats wait for `republish`.
+        """
+        with self._editing():
+            parts = {part.video_id: part for part in self._inputs(session).parts}
+            if gone := {video_id for video_id, _ in edits} - set(parts):
+                raise AolmeError(f"The lake no longer has {min(gone)}. Load the page again.")
+            step = self._append([_entry(parts[video_id], author, edit) for video_id, edit in edits])
+        self._after(step)
+        return step.id
+
+    def set_role(self, session: str, author: str, person: Person, role: Role) -> str:
+        """For the person's group, or wherever a roster's code finds them."""
+        with self._editing():
+            is_coded = person.kid_number or person.student_code
+            row = RosterRow(
+                name=person.kid_number or person.student_code or person.person,
+                kid_number=person.kid_number,
+                student_code=person.student_code,
+                role=role,
+                group=ANY_GROUP if is_coded else self._inputs(session).session[:4],
+            )
+            step = self._append([Entry(kind="edit", coder=author, roster_row=row)])
+        self._after(step)
+        return step.id
+
+    def undo(self, step_id: str) -> None:
+        with self._editing():
+            steps = [step for step in self._ledger.imports if step.id == step_id]
+            if steps:
+                self._store.flag_unpublished(step_id)
+                self._ledger.append(removed=[step_id])
+        for step in steps:
+            self._after(step)
+
+    def republish(self, session: str) -> None:
+        with self._editing():
+            publish(self._store, self._record(session), self._entered())
+
+    def is_stale(self, session: str) -> bool:
+        with self._editing():
+            return not is_published(self._inputs(session))
+
+    def seats(self, session: str) -> tuple[dict[str, pd.DataFrame], list[tuple[str, str, Edit]]]:
+        """Drawn regions by `video_id`, published or not, and each edit with its step and video."""
+        with self._editing():
+            inputs = self._inputs(session)
+            regions = {part.video_id: rows for part, rows in drawn_regions(inputs).items()}
+            return regions, [
+                (held.source.id, part.video_id, edit)
+                for part, held, edit in inputs.edits()
+                if isinstance(edit, Keyframe | Rename | Challenge)
+            ]
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        with self._lock, self._store.sole_publisher():
+            self._ledger.refresh()
+            self._records = self._cache.load()
+            yield
+
+    def _entered(self) -> Entered:
+        return Entered(self._ledger, self._records.values())
+
+    def _record(self, name: str) -> SessionRecord:
+        for session, record in self._records.items():
+            if session.name == name:
+                return record.model_copy()
+        raise AolmeError(f"The lake has no session {name!r}. Choose another.")
+
+    def _inputs(self, session: str) -> SessionInputs:
+        return SessionInputs(self._record(session), self._entered())
+
+    def _append(self, entries: list[Entry]) -> Import:
+        step = Import(
+            id=uuid.uuid4().hex[:16],
+            path=Path(EDIT_FORM),
+            sha256="",
+            modified_ns=0,
+            imported_at=dt.datetime.now(dt.UTC),
+            form=EDIT_FORM,
+            rows_read=len(entries),
+            entries=entries,
+        )
+        self._store.flag_unpublished(step.id)
+        self._ledger.append([step])
+        return step
+
+    def _after(self, step: Import) -> None:
+        """Publish what the step reaches. A role may reach any session."""
+        is_role = any(entry.roster_row for entry in step.entries)
+        if not any(isinstance(entry.edit, Keyframe | Rename) for entry in step.entries):
+            with self._editing():
+                entered = self._entered()
+                places = (entered.locator.place(e, step.path) for e in step.entries if e.video)
+                sessions: set[Session] = (
+                    set(self._records) if is_role else {p.session for p in places}
+                )
+                for session in sorted(sessions & set(self._records)):
+                    publish(
+                        self._store, self._records[session].model_copy(), entered, has_run=False
+                    )
+                if is_role:
+                    publish_lake_tables(self._store, entered)
+        self._store.clear_unpublished(step.id)
+
+
+def _entry(part: Part, author: str, edit: Edit) -> Entry:
+    """Named as an import would name it, so that the edit follows its video to other keys."""
+    openings = [part.video.file.opening] if part.video else [h.entry.opening for h in part.held]
+    names = (getattr(edit, field, None) for field in ("person", "new_name"))
+    return Entry(
+        kind="edit",
+        edit=edit,
+        coder=author,
+        video=part.file_name,
+        opening=next(filter(None, openings), None),
+        frame_size=part.size,
+        people=tuple(filter(None, names)),
+    )

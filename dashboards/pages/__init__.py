@@ -1,0 +1,1 @@
+"""A module for each page. Its `build` is called once for each visit."""

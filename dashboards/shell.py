@@ -1,0 +1,71 @@
+"""What every page has round it, and what a page is told of its visit."""
+
+import getpass
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import panel as pn
+
+from aolme_lake.errors import AolmeError
+
+from .site import Site
+from .widgets import notice
+
+WEB = Path(__file__).with_name("web")
+TITLES = {
+    "/": "Corpus",
+    "/session": "Session",
+    "/questions": "Questions",
+    "/seats": "Seats",
+    "/review": "Review",
+    "/sql": "SQL",
+}
+POLL_MS = 1500
+
+
+class Visit:
+    def __init__(self, site: Site) -> None:
+        self.site, self.store = site, site.store
+        self.user: str | None = pn.state.user
+        self._arguments = dict(pn.state.session_args)
+
+    def argument(self, name: str) -> str:
+        """From the page's address."""
+        return self._arguments.get(name, [b""])[0].decode(errors="replace")
+
+    def number(self, name: str) -> float:
+        text = self.argument(name)
+        return float(text) if text.isascii() and text.replace(".", "", 1).isdigit() else 0
+
+    @property
+    def author(self) -> str:
+        return self.user or getpass.getuser()
+
+    def poll(self, callback: Callable[[], Any]) -> None:
+        pn.state.add_periodic_callback(callback, POLL_MS)
+
+
+def set_up_panel() -> None:
+    pn.config.raw_css.append((WEB / "widgets.css").read_text("utf-8"))
+
+
+def render(site: Site, route: str, build: Callable[[Visit], Any]) -> pn.Template:
+    pn.extension(
+        *{"/sql": ["tabulator", "codeeditor"], "/": ["tabulator"], "/questions": ["tabulator"]}.get(
+            route, []
+        )
+    )
+    visit = Visit(site)
+    try:
+        body = build(visit)
+    except AolmeError as error:
+        body = notice(str(error), "problem")
+    page = pn.Template((WEB / "page.html").read_text("utf-8"))
+    page.add_panel("body", body)
+    page.add_variable("pages", TITLES)
+    page.add_variable("here", route)
+    page.add_variable("lake_name", escape(site.store.root.name))
+    page.add_variable("user", escape(visit.user or ""))
+    return page

@@ -1,0 +1,1 @@
+"""What runs in the browser, or is sent to it as it stands."""
