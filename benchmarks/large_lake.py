@@ -5,6 +5,7 @@ through the real import.
 """
 
 import datetime as dt
+import math
 import shutil
 from collections.abc import Iterator
 from itertools import islice, product
@@ -12,10 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from aolme_lake.activity.grid import BLOCK_S
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
+from aolme_lake.engine.plan import MOST_BLOCKS
 from aolme_lake.engine.writer import writing
 from aolme_lake.lake.parquet import as_table, partition_file, to_bytes
 from aolme_lake.lake.records import SessionRecord, VideoRecord
@@ -29,6 +33,8 @@ from benchmarks.table_sessions import WORK
 PARTS, PART_S, SESSIONS_PER_GROUP, LABELLED_EVERY = 6, 924, 13, 13
 STUDENTS, FACILITATOR = ("Ash", "Elm", "Fir", "Oak"), "Tutor"
 PEOPLE = (*STUDENTS, FACILITATOR)
+BLOCKS = math.ceil(PART_S / BLOCK_S)
+NO_ROWS = to_bytes(pa.table({"time_s": pa.array([], pa.float64())}), {"unreadable": "[]"})
 INFO = VideoInfo(
     width=858,
     height=480,
@@ -120,6 +126,17 @@ def _model_rows(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame]]:
     )
 
 
+def _write_checkpoints(root: Path, video: VideoRecord) -> None:
+    """Empty ones, as many as a run leaves, since `status` has to list them."""
+    keys = {
+        key for each in video.results.values() for key in (each.detections_key, each.scores_key)
+    }
+    for key in keys:
+        (folder := root / "checkpoints" / video.file.fingerprint / key).mkdir(parents=True)
+        for first in range(0, BLOCKS, MOST_BLOCKS):
+            (folder / f"{first}-{min(first + MOST_BLOCKS, BLOCKS)}.parquet").write_bytes(NO_ROWS)
+
+
 def write_results(root: Path, count: int) -> None:
     rng, pipeline, store = np.random.default_rng(0), load_pipeline(DEFAULT), Store.create(root)
     with writing(store, "run", pipeline=pipeline.model_dump()) as writer:
@@ -133,6 +150,7 @@ def write_results(root: Path, count: int) -> None:
                     opening=video_id, fingerprint=video_id, info=INFO,
                 )  # fmt: skip
                 record.videos[video_id] = VideoRecord(file=file, results=pipeline.results)
+                _write_checkpoints(root, record.videos[video_id])
                 for table, own in _model_rows(rng):
                     unset = dict.fromkeys(TABLES[table].columns.keys() - set(own))
                     rows[table].append(

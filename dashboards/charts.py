@@ -18,7 +18,7 @@ from bokeh.plotting import figure
 
 from aolme_lake.answers.map_bars import INK, PALETTE
 
-MOST_BARS, MOST_LINES, BAR_PX = 30, 8, 24
+MOST_BARS, MOST_LINES, BAR_PX = 24, 8, 22
 
 
 def _figure(height: int, **options: Any) -> Any:

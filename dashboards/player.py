@@ -21,7 +21,7 @@ LAYERS = {
 }
 
 
-class Player(JSComponent):
+class Player(JSComponent):  # type: ignore[misc]
     _esm = (Path(__file__).with_name("web") / "player.js").read_text("utf-8")
     _stylesheets = [(Path(__file__).with_name("web") / "player.css").read_text("utf-8")]  # noqa: RUF012
 
@@ -40,7 +40,11 @@ class Player(JSComponent):
     def go(self, timeline: Timeline, at_s: float, play_until_s: float | None = None) -> None:
         self.scene = {
             "session": timeline.session,
-            "parts": [stretch._asdict() for stretch in timeline.stretches],
+            "parts": [
+                # One that is hidden still keeps the playhead and the address, but loads no video.
+                stretch._replace(has_file=stretch.has_file and self.visible)._asdict()
+                for stretch in timeline.stretches
+            ],
             "at_s": at_s,
             "until_s": play_until_s,
             "turn": self.scene.get("turn", 0) + 1,  # Going to one moment twice is still a change.

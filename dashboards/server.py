@@ -1,6 +1,7 @@
 """Starting the server: the pages, the routes for video, and the guard in front of them all."""
 
 import errno
+import gc
 import json
 import logging
 import secrets
@@ -62,8 +63,9 @@ def serve(
     Guard(names, secret if settings.logins else None).stand_before(server._tornado)
     scheme = "https" if settings.certificate else "http"
     url = f"{scheme}://{names[0]}:{server.port}/"
+    gc.freeze()  # Spares each collection a walk through all the libraries.
     server.start()
-    threading.Thread(target=site.overview, daemon=True).start()
+    (warming := threading.Thread(target=site.warm_up)).start()
     on_ready(f"The dashboard is at {url} . Stop it with Ctrl-C.")
     if not (settings.certificate or is_loopback(settings.address)):
         on_ready("Without --certificate, passwords and video cross the network unencrypted.")
@@ -74,6 +76,7 @@ def serve(
             server.io_loop.start()
     finally:
         site.proxies.stop()
+        warming.join()
         server.unlisten()
 
 

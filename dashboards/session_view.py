@@ -45,7 +45,7 @@ class SessionView:
         )
         self.chooser.param.watch(lambda event: self._open(event.new), "value")
         self.map, self.legend, self.message = ActivityMap(link_template), html(), html()
-        self.player = Player(version=self._generation.decode(), **player)
+        self.player = Player(version=self._generation.decode(), visible=not link_template, **player)
         self.compared: str | None = None
         stretches = self.timeline.stretches
         stretch = stretches[min(max(int(visit.number("part")), 1), len(stretches)) - 1]

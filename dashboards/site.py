@@ -2,12 +2,14 @@
 
 import threading
 import time
+from contextlib import suppress
 from functools import cached_property
 
 import pandas as pd
 
 from aolme_lake.engine.editor import Editor
 from aolme_lake.engine.status import status
+from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.lake.store import Store
 
@@ -52,6 +54,12 @@ class Site:
         if not self._sessions or self._sessions[0] != generation:
             self._sessions = generation, select_all(self.store, [(SESSIONS, None)], Chosen())[0]
         return self._sessions[1]
+
+    def warm_up(self) -> None:
+        """While the browser opens. A fault will be shown by the page that meets it."""
+        with suppress(AolmeError):
+            self.overview()
+            self.editor.refresh()
 
     def overview(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The sessions, and each video's status. Files change unseen, so that is soon redone."""

@@ -91,7 +91,6 @@ def data_table(rows: pd.DataFrame, page_size: int = 12, **options: Any) -> pn.wi
             )
             for name in numbers
         },
-        text_align=dict.fromkeys(numbers, "right"),
         header_align=dict.fromkeys(numbers, "right"),
         show_index=False,
         disabled=True,

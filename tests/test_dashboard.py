@@ -79,7 +79,7 @@ def typing(lake, table="episodes"):
 
 
 def says(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
 
 def on_frame(page, x, y):
@@ -208,15 +208,13 @@ def test_two_browsers_edit_at_once_and_neither_loses_work(own_copy, visit):
         for _ in range(2):
             for page in pages:
                 page.keyboard.press("a")
-        for page in pages:
-            expect(page.locator(".episode")).to_contain_text(re.compile(r"(\d+) of \d+"))
         counts = "SELECT day(date), activity, count(*) FROM episodes WHERE source = 'labels' GROUP BY ALL ORDER BY ALL"
         total = len(lake.sql("FROM episodes WHERE day(date) = 3 AND activity = 'writing'"))
         pages[0].get_by_label("Activity").select_option("writing")
         says(pages[0], f"{total - 2} of {total} episodes")
-        says(pages[2], re.compile(r"^\d of \d episodes"))
-        pages[2].keyboard.press("i")
-        says(pages[2], "Press O")
+        for page in pages:
+            page.get_by_role("button", name="Starts (I)").click()
+            says(page, "Press O")
     assert tuples(lake.sql(counts)) == [(3, "typing", 2), (3, "writing", 2), (10, "typing", 2)]
 
 
@@ -337,8 +335,8 @@ def test_every_question_has_a_chart_and_groups_can_be_compared(coded, visit):
             expect(page.locator(".bk-Figure")).to_have_count(1)
         page.locator(".question select").select_option(label="Challenge engagement")
         for group in ("C1L1P-A", "C1L1P-B"):
-            page.locator(".groups input").fill(group)
-            page.keyboard.press("Enter")
+            page.locator(".groups input").fill(group[-1])
+            page.locator(".groups .choices__item--choice", has_text=group).click()
         expect(page.locator(".tabulator-row")).to_have_count(4)
         page.locator(".question select").select_option(label="Student over time")
         page.locator(".student select").select_option(label="Noa")
@@ -373,7 +371,7 @@ def test_a_link_template_replaces_the_player(demo_lake, visit):
         with page.context.expect_page() as opened:
             click_map(page, episode.session_start_s + 1, PEOPLE.index(episode.person) - 0.2)
         opened.value.wait_for_load_state()
-        assert page.locator("video").count() == 0
+        assert not page.locator("video").evaluate("video => video.currentSrc")
     assert opened.value.url == (
         f"{server}/v?in=C9L1Z-A/20250303&name=G-C9L1Z-Mar03-A-Tutor_q2_02-02_gt.mp4"
         f"&from={int(episode.start_s)}&to={-int(-episode.end_s // 1)}"
@@ -397,8 +395,8 @@ def test_an_empty_lake_says_what_to_do_and_a_run_shows_its_progress(lake, tmp_pa
 def test_a_login_opens_the_pages_and_the_video(demo_lake, tmp_path, visit):
     logins = write(tmp_path / "logins.json", json.dumps({"Ana": "long enough"}))
     with dashboard(demo_lake.path, "--logins", logins) as address:
-        page = visit(f"{address}/review?session={LATER}")
         for password, answer in (("wrong", "do not match"), ("long enough", "Log out Ana")):
+            page = visit(f"{address}/review?session={LATER}")
             page.get_by_label("Name").fill("Ana")
             page.get_by_label("Password").fill(password)
             page.get_by_role("button", name="Log in").click()

@@ -168,6 +168,6 @@ def test_the_map_hatches_what_was_not_observed(lake, tmp_path):
         for bar in episode_bars(Timeline.load(Store.open(lake.path), LESSON))
         if "writing" not in bar.what
     ]
-    assert sorted((bar.left, bar.right, bar.hatch) for bar in bars) == [
-        (0, 10, "/"), (10, 20, "/"), (20, 21, "/"), (21, 22, " "), (25, 28, "/"),
-    ]  # fmt: skip
+    unseen = sorted(bar[:2] for bar in bars if bar.colour == UNSEEN)
+    assert unseen == [(0, 10), (10, 20), (20, 21), (25, 28)]
+    assert [bar[:2] for bar in bars if bar.colour != UNSEEN] == [(21, 22)]

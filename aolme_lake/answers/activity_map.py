@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from bokeh.embed import file_html
-from bokeh.events import Tap
+from bokeh.events import DoubleTap, Tap
 from bokeh.models import (
     BoxZoomTool,
     ColumnDataSource,
@@ -23,6 +23,7 @@ from bokeh.models.tickers import AdaptiveTicker, CompositeTicker
 from bokeh.plotting import figure
 from bokeh.resources import INLINE
 
+from aolme_lake.activity.intervals import union
 from aolme_lake.answers.links import part_links
 from aolme_lake.answers.map_bars import (
     AGREEMENT,
@@ -40,18 +41,19 @@ from aolme_lake.answers.timeline import Timeline
 LANE_PX, MARGINS_PX = 46, 84
 HEADER_TOP, CHALLENGE_TOP = -1.25, -0.88
 CLOCK = """
-    const s = Math.round(tick), two = (n) => String(n % 60).padStart(2, "0");
+    if (!Number.isInteger(tick)) return "";
+    const s = tick, two = (n) => String(n % 60).padStart(2, "0");
     const minutes = Math.floor(s / 60), hours = Math.floor(s / 3600);
     return (hours ? `${hours}:${two(minutes)}` : minutes) + ":" + two(s);
 """
-ON_TAP = """
+SEEK = 'window.dispatchEvent(new CustomEvent("aolme:seek", {detail: cb_obj.x}))'
+OPEN_LINK = """
     const {x, y} = cb_obj, {offset_s, link} = parts.data;
-    window.dispatchEvent(new CustomEvent("aolme:seek", {detail: x}));
     const part = offset_s.findLastIndex((offset) => offset <= x);
     if (link[part]) {
-        const {left, right, top, bottom, hatch} = bars.data;
+        const {left, right, top, bottom} = bars.data;
         const bar = left.findIndex((_, n) =>
-            left[n] <= x && x < right[n] && top[n] <= y && y <= bottom[n] && hatch[n] == " ");
+            left[n] <= x && x < right[n] && top[n] <= y && y <= bottom[n]);
         const [start, end] = bar < 0 ? [x, x + 60] : [left[bar], right[bar]];
         const address = link[part]
             .replaceAll("{start}", Math.floor(start - offset_s[part]))
@@ -77,9 +79,10 @@ class ActivityMap:
 
     def __init__(self, link_template: str | None = None) -> None:
         self._link_template, self._session = link_template, ""
-        self._bars, self._parts, self._challenges, self._lanes, self._marks = (
+        self._bars, self._unseen, self._parts, self._challenges, self._lanes, self._marks = (
             ColumnDataSource(dict.fromkeys(columns, ()))
             for columns in (
+                Bar._fields,
                 Bar._fields,
                 ("offset_s", "name", "link"),
                 ("left", "right", "challenge"),
@@ -111,11 +114,19 @@ class ActivityMap:
         plot.hstrip(
             y0="top", y1="bottom", source=self._lanes, fill_color="white", line_color="#D5DBE0"
         )
-        bars = plot.quad(
-            source=self._bars, left="left", right="right", top="top", bottom="bottom",
-            fill_color="colour", line_color="outline", hatch_pattern="hatch",
-            hatch_color=GREY, hatch_scale=7, hatch_weight=0.6,
-        )  # fmt: skip
+        # One pattern for a whole glyph: given a pattern per bar, Bokeh makes a canvas for each.
+        hatching = {"hatch_color": GREY, "hatch_scale": 7, "hatch_weight": 0.6}
+        unseen = plot.quad(source=self._unseen, color=UNSEEN, hatch_pattern="/", **hatching)
+        bars = plot.quad(source=self._bars, fill_color="colour", line_color=None, name="bars")
+        plot.segment(
+            "left",
+            "bottom",
+            "right",
+            "bottom",
+            source=self._bars,
+            line_color="underline",
+            line_width=3,
+        )
         challenges = plot.quad(
             source=self._challenges, left="left", right="right", top=CHALLENGE_TOP, bottom=-0.52,
             fill_color="#DDEFE9", line_color="#7CBFA9",
@@ -136,20 +147,24 @@ class ActivityMap:
         # Bokeh escapes the values in a tooltip, so names stay text.
         plot.add_tools(
             HoverTool(
-                renderers=[bars], tooltips="<b>@who</b> @what<br>@when", visible=False, limit=1
+                renderers=[bars, unseen],
+                tooltips="<b>@who</b> @what<br>@when",
+                visible=False,
+                limit=1,
             ),
             HoverTool(renderers=[challenges], tooltips="@challenge", visible=False),
         )
-        plot.js_on_event(
-            Tap, CustomJS(args={"parts": self._parts, "bars": self._bars}, code=ON_TAP)
-        )
+        sources = {"parts": self._parts, "bars": self._bars}
+        plot.js_on_event(Tap, CustomJS(code=SEEK), CustomJS(args=sources, code=OPEN_LINK))
+        # Bokeh takes any quick second click for a double one, wherever it falls.
+        plot.js_on_event(DoubleTap, CustomJS(code=SEEK))
 
     def _label_axes(self) -> None:
         plot = self.figure
         plot.toolbar.logo, plot.grid.visible = None, False
         steps = [
             AdaptiveTicker(
-                mantissas=[1, 2, 5, 10, 15, 30], base=60, min_interval=1, max_interval=1800
+                mantissas=[1, 2, 5, 10, 15, 30], base=60, min_interval=0, max_interval=1800
             ),
             AdaptiveTicker(min_interval=3600, mantissas=[3600], base=2),
         ]
@@ -179,7 +194,9 @@ class ActivityMap:
             if self._link_template
             else [None] * len(stretches)
         )
-        self._bars.data = {name: [bar[at] for bar in bars] for at, name in enumerate(Bar._fields)}
+        for source, is_unseen in ((self._bars, False), (self._unseen, True)):
+            own = [bar for bar in bars if (bar.colour == UNSEEN) == is_unseen]
+            source.data = {name: [bar[at] for bar in own] for at, name in enumerate(Bar._fields)}
         self._lanes.data = {
             "lane": list(lanes),
             "name": [
@@ -194,9 +211,7 @@ class ActivityMap:
             "name": [f"{'Part ' * (len(stretches) < 10)}{stretch.part}" for stretch in stretches],
             "link": [link or "" for link in links],
         }
-        self._challenges.data = timeline.on_clock("challenges")[
-            ["left", "right", "challenge"]
-        ].to_dict("list")
+        self._challenges.data = _challenges(timeline)
         self._ticker.ticks = list(lanes)
         bottom = max(len(lanes), 1) - 0.5
         self._y.update(start=bottom, reset_start=bottom, reset_end=HEADER_TOP)
@@ -221,6 +236,18 @@ class ActivityMap:
         self._x.update(start=start, end=min(start + width_s, length_s))
 
 
+def _challenges(timeline: Timeline) -> dict[str, list]:
+    """One that goes on into the next part is one band."""
+    bands = [
+        (*span, name)
+        for name, rows in timeline.on_clock("challenges").groupby("challenge")
+        for span in union(zip(rows["left"], rows["right"], strict=True), 0.01)
+    ]
+    return {
+        key: [band[at] for band in bands] for at, key in enumerate(("left", "right", "challenge"))
+    }
+
+
 def _short(name: str) -> str:
     return name if len(name) <= 20 else f"{name[:19]}…"
 
@@ -232,7 +259,11 @@ def legend(timeline: Timeline, compared: str | None = None) -> str:
         AGREEMENT | {"Neither": "white", "Not judged by both": hatched}
         if compared
         else {name.capitalize(): colours[name] for name in timeline.activities}
-        | {"By a coder": f"white;border:2px solid {INK}", "Idle": "white", "Not observed": hatched}
+        | {
+            "By a coder": f"white;border-bottom:4px solid {INK}",
+            "Idle": "white",
+            "Not observed": hatched,
+        }
     )
     items = (
         f'<span style="margin-right:14px;white-space:nowrap">'

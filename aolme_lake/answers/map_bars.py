@@ -30,8 +30,7 @@ class Bar(NamedTuple):
     top: float
     bottom: float
     colour: str
-    outline: str
-    hatch: str
+    underline: str
     who: str
     what: str
     when: str
@@ -58,12 +57,11 @@ def _bar(
     colour: str,
     who: str,
     what: str,
-    outline: str = "",
+    underline: str = "",
 ) -> Bar:
     stretch, start_s = timeline.locate(span[0])
     when = f"part {stretch.part}, {clock(start_s)} to {clock(start_s + span[1] - span[0])}"
-    hatch = "/" if colour == UNSEEN else " "
-    return Bar(*span, *rows, colour, outline or "#00000000", hatch, who, what, when)
+    return Bar(*span, *rows, colour, underline or "#00000000", who, what, when)
 
 
 def episode_bars(timeline: Timeline) -> Iterator[Bar]:

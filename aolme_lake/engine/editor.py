@@ -66,6 +66,11 @@ class Editor:
         for step in steps:
             self._after(step)
 
+    def refresh(self) -> None:
+        """Read ahead what the next edit will need."""
+        with self._lock:
+            self._cache.load()
+
     def republish(self, session: str) -> None:
         with self._editing():
             publish(self._store, self._record(session), self._entered())

@@ -5,6 +5,9 @@ files from runs with any chunk length fit together.
 """
 
 import json
+import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +20,8 @@ from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.parquet import read_table, to_bytes
 from aolme_lake.lake.store import write_atomically
+
+_NAME = re.compile(r"(\d+)-(\d+)(?:-(\d+))?\.parquet")
 
 
 @dataclass(frozen=True)
@@ -39,19 +44,23 @@ class Checkpoints:
     def _folder(self) -> Path:
         return self.root / "checkpoints" / self.video.fingerprint / self.key
 
-    def files(self) -> dict[int, Path]:
-        """The file to read for each finished block."""
-        found: dict[int, Path] = {}
-        for path in sorted(self._folder.glob("*.parquet")):
-            first, end, *modified_ns = map(int, path.stem.split("-"))
-            # The fingerprint may miss a repair, so damage is retried if the file was touched.
-            if modified_ns in ([], [self.video.modified_ns]):
-                found |= dict.fromkeys(range(first, end), path)
+    def files(self) -> dict[int, str]:
+        """The name of the file to read for each finished block."""
+        found: dict[int, str] = {}
+        # `status` asks this 20,000 times over a corpus, which is too often for `Path`.
+        folder = f"{self.root}/checkpoints/{self.video.fingerprint}/{self.key}"
+        with suppress(FileNotFoundError):
+            for name in sorted(os.listdir(folder)):  # noqa: PTH208
+                if not (match := _NAME.fullmatch(name)):
+                    continue
+                # The fingerprint may miss a repair, so damage is retried if the file was touched.
+                if match[3] is None or int(match[3]) == self.video.modified_ns:
+                    found |= dict.fromkeys(range(int(match[1]), int(match[2])), name)
         return found
 
     def unreadable(self) -> list[Span]:
         """The spans that could not be decoded. File names say whether there are any."""
-        damaged = any(path.stem.count("-") == 2 for path in self.files().values())
+        damaged = any(name.count("-") == 2 for name in set(self.files().values()))
         return self.load().unreadable if damaged else []
 
     def save(self, blocks: range, rows: pd.DataFrame, unreadable: list[Span]) -> None:
@@ -67,9 +76,9 @@ class Checkpoints:
 
     def load(self, blocks: range | None = None) -> Saved:
         blocks_by_file: dict[Path, list[int]] = {}
-        for block, path in self.files().items():
+        for block, name in self.files().items():
             if blocks is None or block in blocks:
-                blocks_by_file.setdefault(path, []).append(block)
+                blocks_by_file.setdefault(self._folder / name, []).append(block)
         parts, done, unreadable = [], [], []
         for path, own in blocks_by_file.items():
             try:

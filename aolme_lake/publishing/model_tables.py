@@ -25,7 +25,7 @@ def model_digest(root: Path, inputs: SessionInputs) -> str:
     """Labels and roles are not in it, so they never cost a rebuild of these tables."""
     held = [*inputs.of_kind("regions"), *inputs.of_kind("detections")]
     checkpoints = [
-        sorted({path.name for path in Checkpoints(root, video.file, key).files().values()})
+        sorted(set(Checkpoints(root, video.file, key).files().values()))
         for _, video in sorted(inputs.record.videos.items())
         for result in video.results.values()
         for key in (result.detections_key, result.scores_key)

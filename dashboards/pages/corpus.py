@@ -139,7 +139,7 @@ def _hours_chart(sessions: pd.DataFrame, key: str) -> Any:
         ["sum", "size"]
     )
     names = pd.Series([f"{name} ({count})" for name, count in sums["size"].items()])
-    most = 14
+    most = 12
     shown = f" The first {most} of {len(sums)} are shown: filter to see others." * (
         len(sums) > most
     )
@@ -151,6 +151,8 @@ def _session_links(rows: pd.DataFrame) -> pn.widgets.Tabulator:
     """The first column is a session's name, which holds only letters, digits and hyphens."""
     table = data_table(rows)
     table.formatters = table.formatters | {"c0": {"type": "link", "urlPrefix": "session?session="}}
+    if "Why" in rows:
+        table.formatters["c3"], table.widths = {"type": "textarea"}, {"c3": 820}
     return table
 
 

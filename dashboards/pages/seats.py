@@ -123,7 +123,8 @@ class SeatsPage:
     def _listed(self, step: str, video_id: str, edit: Edit) -> pn.Row:
         part = next((s.part for s in self._view.timeline.stretches if s.video_id == video_id), "?")
         if isinstance(edit, Keyframe):
-            text = f"{edit.person} {'is placed' if edit.box else 'leaves'} at {clock(edit.time_s)} of part {part}"
+            does = "is placed" if edit.box else "leaves"
+            text = f"{edit.person} {does} at {clock(edit.time_s)} of part {part}"
         elif isinstance(edit, Rename):
             text = f"{edit.person} is renamed {edit.new_name}"
         else:

@@ -28,9 +28,7 @@ class SessionPage:
         self._mode.param.watch(self._compare, "value")
         opens = "open it on the video server" if links else "watch that moment"
         left = view.map_card(hint(f"Click the map to {opens}. Scroll to zoom, and drag to move."))
-        right = card(view.player, width=600)
-        if links:
-            view.player.visible, right = False, view.player
+        right = view.player if links else card(view.player, width=560)
         self.layout = pn.Column(
             pn.Row(view.chooser, self._mode),
             view.message,

@@ -21,7 +21,8 @@ EXAMPLES = {
 FROM episodes
 GROUP BY ALL
 ORDER BY minutes DESC""",
-    "The longest turns at the keyboard": """SELECT person, video_id, clock(start_s) AS start, duration_s
+    "The longest turns at the keyboard": """SELECT person, video_id,
+       clock(start_s) AS start, duration_s
 FROM episodes
 WHERE activity = 'typing'
 ORDER BY duration_s DESC

@@ -196,6 +196,10 @@ function clock(seconds) {
   return `${Math.floor(seconds / 60)}:${(Math.floor((seconds % 60) * 10) / 10).toFixed(1).padStart(4, "0")}`;
 }
 
+function isTyping(event) {
+  return event.composedPath()[0].matches?.("input[type=text], input[type=number], textarea");
+}
+
 export function render({ model, el }) {
   el.innerHTML = MARKUP;
   const [video, canvas, curtain, play, slider, time, speed, layers] =
@@ -266,7 +270,6 @@ export function render({ model, el }) {
   }
 
   function onKey(event) {
-    const isTyping = event.composedPath()[0].matches?.("input[type=text], input[type=number], textarea");
     const key = event.key.length == 1 ? event.key.toLowerCase() : event.key;
     const step = event.shiftKey ? 10 : 1;
     const own = {
@@ -279,7 +282,7 @@ export function render({ model, el }) {
     }[key];
     // AltGr, which some keyboards need for brackets, also reports Ctrl and Alt.
     const isShortcut = event.metaKey || (event.ctrlKey != event.altKey && !"[]".includes(key));
-    if (isTyping || isShortcut || !(own || model.keys.includes(key))) return;
+    if (isTyping(event) || isShortcut || !(own || model.keys.includes(key))) return;
     event.preventDefault();
     if (own) own();
     else if (!event.repeat) send("press", { action: key });
@@ -317,6 +320,8 @@ export function render({ model, el }) {
   };
 
   window.addEventListener("keydown", onKey);
+  // Or Space would also press whichever button was clicked last.
+  window.addEventListener("keyup", (event) => event.key == " " && !isTyping(event) && event.preventDefault());
   window.addEventListener("aolme:seek", (event) => reel.go(event.detail));
   window.addEventListener("aolme:press", (event) => send("press", { action: event.detail }));
   model.on("scene", openScene);
