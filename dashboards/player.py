@@ -31,6 +31,7 @@ class Player(JSComponent):  # type: ignore[misc]
     version = param.String("", doc="Changes when the lake does, so that boxes are fetched anew.")
     seats = param.Dict(None, doc="By `video_id`, the regions that can be moved. None if none can.")
     selected = param.String("", doc="The person whose region stands out.")
+    typed_name = param.String("", doc="While it has no region, a drag draws one and moves none.")
     keys = param.List([], doc="The keys that the page wants to be told of.")
 
     def __init__(self, **params: Any) -> None:

@@ -1,6 +1,7 @@
 """Small pieces that the pages share. All of them show users' text as text."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
@@ -32,6 +33,7 @@ def hint(text: str) -> pn.pane.HTML:
 
 def boxed(lines: Iterable[str], kind: str = "note") -> str:
     items = "".join(f"<p>{escape(line)}</p>" for line in lines)
+    items = re.sub("`([^`<]+)`", r"<code>\1</code>", items)
     return f'<div class="box {kind}" role="status">{items}</div>' if items else ""
 
 

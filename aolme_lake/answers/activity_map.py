@@ -270,7 +270,9 @@ def legend(timeline: Timeline, compared: str | None = None) -> str:
         f'<i style="{SWATCH};background:{fill}"></i>{escape(name)}</span> '
         for name, fill in keys.items()
     )
-    return f'<div style="font-size:13px">{"".join(items)}</div>'
+    is_guessed = timeline.tables["session_totals"]["unknown_parts"].any()
+    caveat = "<p>A part of unknown length is drawn at a guessed one.</p>" if is_guessed else ""
+    return f'<div style="font-size:13px">{"".join(items)}{caveat}</div>'
 
 
 def map_page(timeline: Timeline, link_template: str | None) -> str:

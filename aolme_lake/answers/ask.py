@@ -79,7 +79,8 @@ def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) 
 def _caveats(sessions: pd.DataFrame) -> Iterator[str]:
     seen = sessions[sessions["observed_s"] > 0]
     if seen.empty:
-        yield "Nobody has been observed in these sessions. `aolme status` shows what is analysed."
+        what = " or ".join(sessions["activity"].unique()) or "activity"
+        yield f"No {what} is analysed or labelled here. `aolme status` shows what is."
         return
 
     def of_all(rows: pd.DataFrame) -> str:

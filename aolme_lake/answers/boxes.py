@@ -37,7 +37,7 @@ BOXES = f"""
         SELECT 3, 'score',
                string_agg(format('{{}} {{:.2f}}', activity, score), ', ' ORDER BY activity),
                start_s, end_s, x, y, width, height
-        FROM scores WHERE video_id = $video_id AND score > 0 GROUP BY ALL
+        FROM scores WHERE video_id = $video_id AND score >= 0.01 GROUP BY ALL
         UNION ALL
         SELECT 4, 'episode', format('{{}} {{}} {{:.2f}}', person, activity, score),
                greatest(s.start_s, e.start_s), least(s.end_s, e.end_s), x, y, width, height

@@ -38,7 +38,7 @@ def demo(lake: Annotated[Path | None, Option(help="[default: aolme-demo/lake]")]
         print(f"\n{question}, in the drawn lessons")
         print_table(results.ask(question, cohort=9).iloc[:, :5], Format.TABLE)
     say(f"\nWhat was really drawn is in {api.DEMO_FOLDER / 'truth.csv'}. Try:")
-    say(f'  aolme ask facilitator-share --lake "{lake or api.DEMO_FOLDER / "lake"}"\n')
+    say(f'  aolme dashboard --lake "{lake or api.DEMO_FOLDER / "lake"}"\n')
     conclude(report, videos_summary(report))
 
 

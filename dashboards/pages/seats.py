@@ -48,7 +48,11 @@ class SeatsPage:
             align="center",
             on_click=self._bring_up_to_date,
         )
-        self._stale, self._said, self._history = html(), html(min_height=44), pn.Column(**WIDE)
+        self._stale, self._said, self._history = (
+            html(align="center"),
+            html(min_height=44),
+            pn.Column(**WIDE),
+        )
         self._selected = ""
         self._began_s: float | None = None
         self._actions: dict[str, Callable[[float], None]] = {
@@ -60,6 +64,9 @@ class SeatsPage:
             "student": lambda _: self._set_role("student"),
         }
         view.player.on("press", lambda at_s, action: self._guarded(self._actions[action], at_s))
+        self._name.param.watch(
+            lambda _: view.player.param.update(typed_name=self._typed_name()), "value_input"
+        )
         view.player.on("select", lambda at_s, person: self._select(person))
         view.player.on("box", lambda **facts: self._guarded(self._place, **facts))
         self._load()
@@ -76,8 +83,8 @@ class SeatsPage:
         return card(
             heading("Seats"),
             hint(
-                "Drag on the frame to draw where someone's hands work. Drag a box to move it, "
-                "or its corner to resize it. Hold Shift to draw inside another. "
+                "Type a new name, then drag on the frame where that person's hands work. "
+                "Drag a box to move it, or its corner to resize it. "
                 "Each holds from this moment onwards, and is saved at once."
             ),
             pn.Row(self._name, self._glides),

@@ -134,7 +134,7 @@ class Overlay {
     [canvas.width, canvas.height] = [across * devicePixelRatio, down * devicePixelRatio];
     this.pen.scale(devicePixelRatio, devicePixelRatio);
     this.pen.font = "12px system-ui, sans-serif";
-    this.unplaced = 0;
+    this.captions = [];
   }
 
   pointOf(event) {
@@ -143,7 +143,7 @@ class Overlay {
 
   draw(box, colour, caption, { thick = false, below = false, handle = false } = {}) {
     const { pen } = this;
-    if (box.x == null) return this.caption(caption, 4, 4 + 18 * this.unplaced++, colour);
+    if (box.x == null) return this.caption(caption, 4, 4, colour);
     const [x, y] = [this.left + box.x * this.zoomX, this.top + box.y * this.zoomY];
     const [width, height] = [box.width * this.zoomX, box.height * this.zoomY];
     Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: thick ? 3 : 1.5 });
@@ -157,6 +157,8 @@ class Overlay {
     const { pen, canvas } = this;
     const width = pen.measureText(text).width + 8;
     [x, y] = [Math.max(Math.min(x, canvas.clientWidth - width), 0), Math.min(Math.max(y, 0), canvas.clientHeight - 16)];
+    while (this.captions.some((other) => x < other.x + other.width && other.x < x + width && Math.abs(y - other.y) < 16)) y += 4;
+    this.captions.push({ x, y, width });
     pen.fillStyle = colour;
     pen.fillRect(x, y, width, 16);
     pen.fillStyle = "black";
@@ -166,15 +168,16 @@ class Overlay {
 
 /** Drawing, moving and resizing a seat with the pointer. */
 class Drag {
-  constructor(point, seats, overlay) {
+  constructor(point, seats, overlay, drawsNew) {
     const [x, y] = (this.from = point);
     const isAtCorner = (seat) =>
       Math.hypot((seat.x + seat.width - x) * overlay.zoomX, (seat.y + seat.height - y) * overlay.zoomY) < CORNER_PX;
     const holds = (seat) => seat.x <= x && x <= seat.x + seat.width && seat.y <= y && y <= seat.y + seat.height;
     const smallestFirst = seats.toSorted((a, b) => a.width * a.height - b.width * b.height);
     const resized = smallestFirst.find(isAtCorner);
-    this.seat = resized ?? smallestFirst.find(holds);
-    this.anchor = resized ? [resized.x, resized.y] : this.seat ? null : point;
+    this.pressed = resized ?? smallestFirst.find(holds);
+    this.seat = drawsNew ? undefined : this.pressed;
+    this.anchor = !this.seat ? point : resized ? [resized.x, resized.y] : null;
   }
 
   moveTo([x, y], part) {
@@ -307,16 +310,18 @@ export function render({ model, el }) {
     if (!model.seats) return reel.setPlaying(video.paused);
     video.pause();
     canvas.setPointerCapture(event.pointerId);
-    // Regions overlap, so with Shift a new box can be begun inside another.
-    drag = new Drag(overlay.pointOf(event), event.shiftKey ? [] : seatsNow(), overlay);
+    // Regions overlap, so someone who has no box yet may well begin inside another's.
+    const name = model.typed_name.toLowerCase();
+    const drawsNew = name && !seatsNow().some((seat) => seat.person.toLowerCase() == name);
+    drag = new Drag(overlay.pointOf(event), seatsNow(), overlay, drawsNew);
   };
   canvas.onpointermove = (event) => drag && show(drag.moveTo(overlay.pointOf(event), reel.part));
   canvas.onpointerup = () => {
-    const { seat, box } = drag ?? {};
+    const { seat, pressed, box } = drag ?? {};
     drag = null;
     if (box && Math.min(box.width, box.height) >= LEAST_BOX_PX) {
       send("box", { person: seat?.person ?? null, box: [box.x, box.y, box.width, box.height] });
-    } else if (seat) send("select", { person: seat.person });
+    } else if (pressed) send("select", { person: pressed.person });
   };
 
   window.addEventListener("keydown", onKey);
