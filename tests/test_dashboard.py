@@ -265,6 +265,29 @@ def test_draw_a_seat_rerun_and_the_person_appears(drawn, demo_lake, lake, tmp_pa
     assert glide["x"][0] == pytest.approx(x - 30, abs=4)
 
 
+def test_an_automatic_seat_is_named_and_the_others_stay(drawn, lake, tmp_path, visit):
+    (folder := tmp_path / "in").mkdir()
+    lake.run(shutil.copy(max(drawn.glob("*.mp4")), folder))
+    before = lake.ask("who-typed-most")
+    x, y, width, height = lake.sql(
+        "SELECT x, y, width, height FROM regions WHERE person = $who", who=before["person"][0]
+    ).iloc[0]
+    with dashboard(lake.path) as address:
+        page, other = visit(f"{address}/seats"), visit(f"{address}/seats")
+        wait_for_video(page, "p01", 0)
+        page.mouse.click(*on_frame(page, x + width / 2, y + height / 2))
+        expect(page.get_by_label("Name")).to_have_value(before["person"][0])
+        page.get_by_label("Name").fill("Rowan")
+        page.get_by_role("button", name="Rename").click()
+        says(other, "is renamed Rowan")
+        other.get_by_role("button", name="Rerun").click()
+        says(other, "up to date")
+    renamed = before.replace({"person": {before["person"][0]: "Rowan"}})
+    assert sorted(tuples(lake.ask("who-typed-most"), "person minutes")) == sorted(
+        tuples(renamed, "person minutes")
+    )
+
+
 def test_a_hostile_name_stays_text_on_every_page(own_copy, tmp_path, visit):
     lake, videos = own_copy
     regions = videos / "video_roi.csv"

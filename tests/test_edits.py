@@ -171,3 +171,15 @@ def test_the_map_hatches_what_was_not_observed(lake, tmp_path):
     unseen = sorted(bar[:2] for bar in bars if bar.colour == UNSEEN)
     assert unseen == [(0, 10), (10, 20), (20, 21), (25, 28)]
     assert [bar[:2] for bar in bars if bar.colour != UNSEEN] == [(21, 22)]
+
+
+def test_a_verdict_follows_a_region_that_is_renamed(own_copy):
+    lake, _ = own_copy
+    editor = editor_of(lake)
+    box = tuples(lake.sql("FROM regions WHERE person = 'Tutor' ORDER BY ALL"), "x y width height")[
+        0
+    ]
+    editor.save(SESSION, "Ana", [(ONE, verdict("Tutor", False, 0, 20, box))])
+    editor.save(SESSION, "Ana", [(ONE, Rename(person="Tutor", new_name="Rowan"))])
+    editor.republish(SESSION)
+    assert list(lake.sql("FROM labels")["person"]) == ["Rowan"]

@@ -232,3 +232,30 @@ def test_an_excerpt_shows_the_episode_only_while_it_lasts(demo_lake, tmp_path):
     orange = [(abs(image - (213, 94, 0)).max(2) < 25).sum() for image in images]
     assert len(images) == 120 and 0.2 < first.start_s < 3
     assert orange[round(first.start_s * 30) + 2] > orange[round(first.start_s * 30) - 2] + 500
+
+
+@pytest.mark.parametrize("form", ["elan", "boris"])
+def test_deleting_every_episode_of_an_activity_in_another_tool_removes_them(
+    form, own_copy, tmp_path
+):
+    lake, _ = own_copy
+    (line,) = lake.export(tmp_path / "out", form, date="2025-03-10").files
+    if form == "elan":
+        tree = ElementTree.parse(line.path)
+        for tier in tree.iter("TIER"):
+            tier[:] = [] if "writing" in tier.get("TIER_ID") else tier
+        tree.write(line.path)
+    else:
+        project = json.loads(line.path.read_text())
+        for observation in project["observations"].values():
+            observation["events"] = [each for each in observation["events"] if each[2] != "writing"]
+        line.path.write_text(json.dumps(project))
+    lake.import_files(line.path, exhaustive=True)
+    left = lake.sql("SELECT DISTINCT activity, source FROM episodes WHERE day(date) = 10")
+    assert tuples(left) == [("typing", "labels")]
+
+
+def test_a_deidentified_map_has_no_real_name(identifying, tmp_path):
+    identifying.export(tmp_path / "out", "html", deidentify=True)
+    text = " ".join(f"{path.name} {path.read_text()}" for path in (tmp_path / "out").iterdir())
+    assert "facilitator-1" in text and "Tutor" not in text and "Secret" not in text

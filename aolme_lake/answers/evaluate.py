@@ -15,7 +15,7 @@ from aolme_lake.activity.verdicts import Judged, after_reviews
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.lake.store import Store
-from aolme_lake.publishing.account import spans_of
+from aolme_lake.publishing.rows import spans_of
 
 UNNAMED = "unnamed"
 OVERALL = "overall"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aolme_lake.activity.intervals import Span, intersect, subtract, union
 from aolme_lake.activity.verdicts import Judged, after_reviews
 from aolme_lake.answers.timeline import Timeline, clock
-from aolme_lake.publishing.account import grouped, spans_of
+from aolme_lake.publishing.rows import grouped, spans_of
 
 # From the Okabe-Ito palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, RED, SKY = (

@@ -71,6 +71,12 @@ class Editor:
         with self._lock:
             self._cache.load()
 
+    def version(self) -> int:
+        """Grows with every import and edit, by anyone."""
+        with self._lock:
+            self._ledger.refresh()
+            return self._ledger.pages
+
     def republish(self, session: str) -> None:
         with self._editing():
             publish(self._store, self._record(session), self._entered())

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -138,6 +139,12 @@ def import_files(
     with writing(Store.create(root), "import", sources=list(map(absolute, sources))) as writer:
         writer.report.problems += problems
         writer.take_in(files, declared, on_file)
+        tried = {line.path for line in writer.report.files}
+        if others := Counter(
+            path.suffix.lower() or "no suffix" for path in files if path not in tried
+        ):
+            kinds = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common())
+            writer.report.notes.append(f"Files of other kinds were passed over: {kinds}.")
         writer.publish_all(on_session)
     return writer.report
 
@@ -170,7 +177,10 @@ def remove_imports(root: Path, paths: Sequence[Path]) -> Report:
 def catch_up(store: Store) -> None:
     """Upgrade an older lake, or finish an import that was cut short, before it is read."""
     is_old = store.version < FORMAT_VERSION
-    # An import that is still at work will finish by itself.
-    with suppress(*() if is_old else (LakeBusy,)), writing(store, "catch-up") as writer:
+    # An import that is still at work will finish by itself, and a mere reader cannot help.
+    with (
+        suppress(*() if is_old else (LakeBusy, PermissionError)),
+        writing(store, "catch-up") as writer,
+    ):
         writer.join_up()
         writer.publish_all()

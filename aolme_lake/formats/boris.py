@@ -14,7 +14,7 @@ from aolme_lake.errors import InputError
 from aolme_lake.formats import cells
 from aolme_lake.formats.contents import Contents, Hints, NothingToUse
 from aolme_lake.formats.grids import read_text
-from aolme_lake.formats.labels import add_labels
+from aolme_lake.formats.labels import activity_of, add_empty, add_labels
 from aolme_lake.formats.sheets import Sheet, column_key
 
 OFFSET = "Time offset (s)"
@@ -70,7 +70,7 @@ def read_tabular(sheet: Sheet, hints: Hints) -> Contents:
 
 def read_project(path: Path, hints: Hints) -> Contents:
     """In a project, a state's events start and stop it by turns."""
-    states, events, points = [], 0, 0
+    states, events, points, observed = [], 0, 0, list[str]()
     try:
         project = json.loads(read_text(path))
         lasting = {
@@ -85,6 +85,7 @@ def read_project(path: Path, hints: Hints) -> Contents:
                 tuple(float(lengths.get(video, math.nan)) for video in videos),
                 float(stored.get("time offset", 0)),
             )
+            observed += [hints.video] if hints.video and len(videos) < 2 else videos
             started: dict[tuple, float] = {}
             for time_s, subject, code, modifier, *_ in sorted(stored["events"], key=lambda e: e[0]):
                 events, points = events + 1, points + (code not in lasting)
@@ -102,7 +103,11 @@ def read_project(path: Path, hints: Hints) -> Contents:
         raise InputError(
             f"{path}: it is not a sound BORIS project ({error!r}). Save it again in BORIS."
         ) from None
-    return _with_states(path, Contents("BORIS project", events), states, points, hints)
+    contents = _with_states(path, Contents("BORIS project", events), states, points, hints)
+    known = {*cells.ACTIVITIES, *hints.activities.values()}
+    coded = known & {activity_of(str(code), hints, known)[0] for code in lasting}
+    add_empty(contents, ((video, topic, None) for video in observed for topic in coded))
+    return contents
 
 
 def _who_and_what(sheet: Sheet) -> tuple[list[str | None], list[str]]:

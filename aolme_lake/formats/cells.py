@@ -85,11 +85,11 @@ def yes_or_no(cell: str) -> bool:
 
 def activity(cell: str, known: Collection[str] = ACTIVITIES) -> tuple[str, bool]:
     """The activity and whether it is done: `No typing` and `notyping` are typing, not done."""
-    word = re.sub(r"[\s_-]+", "_", cell.strip().casefold())
+    word = "_".join(cell.casefold().split())
     for prefix in ("no", "not", "non"):
         rest = word.removeprefix(prefix)
-        if rest != word and (rest in known or rest.startswith("_")) and rest.strip("_"):
-            return rest.strip("_"), False
+        if rest != word and (rest in known or rest[:1] in "_-") and rest.strip("_-"):
+            return rest.strip("_-"), False
     return word, True
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from aolme_lake.errors import InputError
 from aolme_lake.formats import cells
 from aolme_lake.formats.contents import Contents, Hints, NothingToUse
-from aolme_lake.formats.labels import activity_of, add_labels
+from aolme_lake.formats.labels import activity_of, add_empty, add_labels
 
 ACTIVITY_TYPE = "activity"
 """The linguistic type of the tiers that we write. Whatever is on such a tier is an activity."""
@@ -34,7 +34,12 @@ def read_elan(path: Path, root: Element, hints: Hints) -> Contents:
             )
         span = ((start + origin_ms) / 1000, (end + origin_ms) / 1000)
         rows.append((*meaning, *span, tier.get("ANNOTATOR") or None))
-    if not rows:
+    named = [
+        (activity_of(word[0], hints, known)[0], tier.get("ANNOTATOR") or None)
+        for tier in root.iterfind("TIER")
+        if (word := _activity_in_name(tier, hints, known))
+    ]
+    if not (rows or named):
         raise NothingToUse(
             f"{path}: it holds nothing we use. None of its {total} annotations, nor their tiers, "
             f"names {' or '.join(sorted(known))}. For another word, give --activity WORD."
@@ -48,6 +53,7 @@ def read_elan(path: Path, root: Element, hints: Hints) -> Contents:
         )
     labels = pd.DataFrame(rows, columns=["person", "activity", "start_s", "end_s", "coder"])
     add_labels(contents, labels.assign(video=video), hints)
+    add_empty(contents, ((video, *each) for each in named))
     return contents
 
 
@@ -93,13 +99,18 @@ def _annotations(
             yield tier, annotation, (start, end)
 
 
+def _activity_in_name(tier: Element, hints: Hints, known: set[str]) -> re.Match[str] | None:
+    words = "|".join(map(re.escape, sorted({*known, *hints.activities}, key=len, reverse=True)))
+    pattern = rf"(?i)(?<![^\W_])(?:no[tn]?[ _-]?)?(?:{words})(?![^\W_])"
+    return re.search(pattern, tier.get("TIER_ID", ""))
+
+
 def _meaning(
     tier: Element, annotation: Element, hints: Hints, known: set[str]
 ) -> tuple[str | None, str] | None:
     """The person and the activity's word, each from the annotation or else from its tier."""
     value, name = annotation.findtext("ANNOTATION_VALUE", "").strip(), tier.get("TIER_ID", "")
-    words = "|".join(map(re.escape, sorted({*known, *hints.activities}, key=len, reverse=True)))
-    in_name = re.search(rf"(?i)(?<![^\W_])(?:no[tn]?[ _-]?)?(?:{words})(?![^\W_])", name)
+    in_name = _activity_in_name(tier, hints, known)
     rest = name.replace(in_name[0], "", 1).strip(" _-:@/()[]") if in_name else name
     person = tier.get("PARTICIPANT", "").strip() or rest or None
     if activity_of(value, hints, known)[0] in known:

@@ -1,7 +1,7 @@
 """Activity labels in sheets: the lab's `gTruth` files, its workbooks, and our own form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ CODER = "coder|annotator|rater"
 def add_labels(contents: Contents, rows: pd.DataFrame, hints: Hints) -> None:
     """`rows` has `video`, `person`, `activity` as written, `start_s` and `end_s`, and may have
     `is_active`, a box, and fields of an `Entry`."""
+    if rows.empty:
+        return
     known = {*cells.ACTIVITIES, *hints.activities.values()}
     meanings = {word: activity_of(word, hints, known) for word in set(rows["activity"])}
     topics, is_done = zip(*map(meanings.__getitem__, rows["activity"]), strict=True)
@@ -40,6 +42,13 @@ def add_labels(contents: Contents, rows: pd.DataFrame, hints: Hints) -> None:
             f'If one is a code, say what for: --activity "{others[0]}=typing".'
         )
     contents.add_groups("labels", labels.round({"start_s": 3, "end_s": 3}))
+
+
+def add_empty(contents: Contents, coded: Iterable[tuple[str, str, str | None]]) -> None:
+    """Each video, activity and coder that was open for coding. Finding none is a finding too."""
+    present = {(e.video, e.topic, e.coder) for e in contents.entries if not e.is_negative}
+    for video, topic, coder in sorted(set(coded) - present, key=str):
+        contents.add(Entry(kind="labels", video=video, topic=topic, coder=coder))
 
 
 def activity_of(word: str, hints: Hints, known: set[str]) -> tuple[str, bool]:

@@ -56,7 +56,7 @@ class Ledger:
         """Every import, oldest first."""
         self.imports: list[Import] = []
         """Those that were not removed."""
-        self._last_page = 0
+        self.pages = 0
         self._known_files: set[tuple[Path, int]] = set()
         self._known_contents: set[str] = set()
         self._rows_by_entry = lru_cache(64)(self._load_rows)
@@ -64,19 +64,19 @@ class Ledger:
 
     def refresh(self) -> bool:
         """Read the pages that others have added. Returns whether there were any."""
-        known = self._last_page
-        while (path := self._page_file(self._last_page + 1)).exists():
+        known = self.pages
+        while (path := self._page_file(self.pages + 1)).exists():
             try:
                 self._take(Page.model_validate_json(path.read_bytes()))
             except ValidationError:
                 raise AolmeError(f"{path} is damaged. Restore it from a backup.") from None
         if (
             not known
-            and len(list(path.parent.glob("[0-9]*.json"))) > self._last_page
+            and len(list(path.parent.glob("[0-9]*.json"))) > self.pages
             and not path.exists()
         ):
             raise AolmeError(f"{path} is missing. Restore it from a backup.")
-        return self._last_page > known
+        return self.pages > known
 
     def _page_file(self, number: int) -> Path:
         return self._inputs / "ledger" / f"{number:08}.json"
@@ -88,14 +88,14 @@ class Ledger:
         if page.removed:
             self.imports = [each for each in self.imports if each.id not in page.removed]
         self.imports += page.imports
-        self._last_page += 1
+        self.pages += 1
 
     def append(self, imports: Sequence[Import] = (), removed: Sequence[str] = ()) -> None:
         """The caller must be the lake's sole publisher."""
         self.refresh()
         page = Page(imports=list(imports), removed=list(removed))
         content = page.model_dump_json(exclude_defaults=True).encode()
-        write_atomically(self._page_file(self._last_page + 1), content)
+        write_atomically(self._page_file(self.pages + 1), content)
         self._take(page)
 
     def is_unread(self, path: Path) -> bool:

@@ -1,8 +1,7 @@
 """The one account of a session: `episodes` and `coverage`, with labels winning over the model."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from operator import itemgetter
 
 from aolme_lake.activity.intervals import Span, intersect, subtract
@@ -11,22 +10,9 @@ from aolme_lake.formats.cells import ACTIVITIES
 from aolme_lake.lake.parquet import Record
 from aolme_lake.publishing.cast import Cast
 from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.rows import grouped, spans_of
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.publishing.silencing import Silencer, TableOf
-
-
-def grouped(rows: Iterable[Record], *names: str) -> Mapping[tuple, list[Record]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(row[name] for name in names)].append(row)
-    return groups
-
-
-def spans_of(rows: Iterable[Record], **wanted: object) -> list[Span]:
-    """An end that is unknown lies at infinity."""
-    for name, value in wanted.items():
-        rows = [row for row in rows if row[name] == value]
-    return [(row["start_s"], math.inf if row["end_s"] is None else row["end_s"]) for row in rows]
 
 
 class Account:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from aolme_lake.lake.parquet import Record
-from aolme_lake.publishing.account import grouped, spans_of
 from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.rows import grouped, spans_of
 
 
 def hand_overs(

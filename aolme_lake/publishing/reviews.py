@@ -10,6 +10,7 @@ from aolme_lake.corpus.people import naming
 from aolme_lake.lake.parquet import Record
 from aolme_lake.publishing.entered import Held
 from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.rows import grouped
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.publishing.silencing import TableOf
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, centres
@@ -33,9 +34,13 @@ def review_labels(inputs: SessionInputs, model: TableOf) -> Iterator[Record]:
         if not isinstance(verdict, Verdict):
             continue
         person: str | None = inputs.shown_name(verdict.person)
-        if naming(verdict.person) == "seat" and verdict.box:
-            regions = regions or model("regions").to_pylist()
-            person = _now_at(verdict, [row for row in regions if row["video_id"] == part.video_id])
+        if verdict.box:
+            regions = regions or grouped(model("regions").to_pylist(), "video_id")
+            own = regions[part.video_id,]
+            if naming(verdict.person) == "seat":
+                person = _now_at(verdict, own)
+            elif all(row["person"] != person for row in own):
+                person = _now_at(verdict, own) or person  # Their region has been renamed.
         box = dict(zip(BOX_COLUMNS, verdict.box or [None] * 4, strict=True))
         yield origin(part, held) | verdict.model_dump() | box | {"person": person}
 

@@ -2,8 +2,9 @@
 
 from aolme_lake.activity.intervals import intersect, total_s
 from aolme_lake.lake.parquet import Record
-from aolme_lake.publishing.account import Account, grouped, spans_of
+from aolme_lake.publishing.account import Account
 from aolme_lake.publishing.parts import unknown_parts
+from aolme_lake.publishing.rows import grouped, spans_of
 from aolme_lake.publishing.session import SessionInputs
 
 

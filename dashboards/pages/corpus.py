@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime as dt
+import time
 from html import escape
 from typing import Any
 
@@ -12,6 +13,7 @@ from aolme_lake.lake.progress import Progress, read_progress
 
 from .. import charts
 from ..shell import Visit
+from ..site import FRESH_FOR_S
 from ..widgets import WIDE, card, data_table, empty_lake, heading, hint, html
 
 KEYS = {"Cohort": "cohort", "Level": "level", "School": "school", "Group": "group_id"}
@@ -61,6 +63,7 @@ class CorpusPage:
         )
 
     def _load(self, sessions: pd.DataFrame, videos: pd.DataFrame) -> None:
+        self._loaded_at = time.monotonic()
         self._videos = videos.assign(kind=videos["state"].map(KINDS))
         counts = pd.crosstab(self._videos["session"], self._videos["kind"]).reindex(columns=COUNTS)
         keys = sessions[list(KEYS.values())].astype("string").fillna("other")
@@ -94,8 +97,11 @@ class CorpusPage:
         )
 
     async def _poll(self) -> None:
+        was_running = bool(self._progress.object)
         self._show_progress(read_progress(self._site.store.root))
-        if (generation := self._site.generation()) != self._generation:
+        # Following every verdict would slow down whoever is reviewing.
+        is_due = was_running or time.monotonic() > self._loaded_at + FRESH_FOR_S
+        if is_due and (generation := self._site.generation()) != self._generation:
             self._generation = generation
             self._load(*await asyncio.to_thread(self._site.overview))
 

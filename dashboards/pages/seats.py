@@ -70,6 +70,7 @@ class SeatsPage:
         view.player.on("select", lambda at_s, person: self._select(person))
         view.player.on("box", lambda **facts: self._guarded(self._place, **facts))
         self._load()
+        visit.poll(self._follow_others)
         self.layout = pn.Column(
             pn.Row(view.chooser, self._stale, self._rerun, **WIDE),
             view.message,
@@ -103,8 +104,12 @@ class SeatsPage:
             self._said,
         )
 
+    def _follow_others(self) -> None:
+        if self._editor.version() != self._version:
+            self._load()
+
     def _load(self) -> None:
-        session = self._view.session
+        session, self._version = self._view.session, self._editor.version()
         drawn, edits = self._editor.seats(session)
         (found,) = select_all(
             self._visit.store, [("FROM regions WHERE source = 'auto'", None)], Chosen.named(session)
@@ -172,6 +177,7 @@ class SeatsPage:
 
     def _guarded(self, action: Callable[..., None], *arguments: Any, **facts: Any) -> None:
         with telling(self._said), hold():
+            self._follow_others()
             action(*arguments, **facts)
 
     def _select(self, person: str) -> None:

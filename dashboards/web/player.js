@@ -141,7 +141,7 @@ class Overlay {
     return [(event.offsetX - this.left) / this.zoomX, (event.offsetY - this.top) / this.zoomY];
   }
 
-  draw(box, colour, caption, { thick = false, below = false, handle = false } = {}) {
+  draw(box, colour, caption, { thick = false, handle = false } = {}) {
     const { pen } = this;
     if (box.x == null) return this.caption(caption, 4, 4, colour);
     const [x, y] = [this.left + box.x * this.zoomX, this.top + box.y * this.zoomY];
@@ -149,7 +149,7 @@ class Overlay {
     Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: thick ? 3 : 1.5 });
     pen.strokeRect(x, y, width, height);
     if (handle) pen.fillRect(x + width - 5, y + height - 5, 10, 10);
-    this.caption(caption, x, below ? y + height : y - 16, colour);
+    this.caption(caption, x, y - 16, colour);
   }
 
   caption(text, x, y, colour) {
@@ -238,7 +238,7 @@ export function render({ model, el }) {
     const shown = boxes.at(part.video_id, reel.time).filter((box) => kinds.includes(box.kind));
     for (const box of shown) {
       const thick = box.kind == "episode" || (box.kind == "region" && box.caption == model.selected);
-      overlay.draw(box, colours[box.kind], box.caption, { thick, below: box.kind == "episode" });
+      overlay.draw(box, colours[box.kind], box.caption, { thick });
     }
     for (const seat of seatsNow()) {
       const isSelected = seat.person == model.selected;
