@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from aolme_lake.engine.report import Report
 from aolme_lake.errors import AolmeError
@@ -53,6 +54,7 @@ class Lake:
         self,
         *sources: AnyPath,
         pipeline: AnyPath = "fast",
+        models: Sequence[str] = (),
         workers: int | None = None,
         scheduler: str | None = None,
         chunk_minutes: int | None = None,
@@ -61,6 +63,7 @@ class Lake:
         """Analyse the videos in these files and folders, doing only what is not done yet.
 
         A bad file raises nothing: it is listed in the report's `problems`, and the rest go on.
+        Each of the lake's `models` takes over its activity from the pipeline.
         Results are the same for any `workers` and `chunk_minutes`.
         """
         from aolme_lake.engine.pipeline import load_pipeline
@@ -68,7 +71,10 @@ class Lake:
 
         if any(count is not None and count < 1 for count in (workers, chunk_minutes)):
             raise AolmeError("`workers` and `chunk_minutes` must be 1 or more.")
-        paths, settings = list(map(Path, sources)), load_pipeline(os.fspath(pipeline))
+        paths, settings = (
+            list(map(Path, sources)),
+            load_pipeline(os.fspath(pipeline), self.path, models),
+        )
         return run(self.path, paths, settings, workers, scheduler, chunk_minutes, on_progress)
 
     def scan(self, *sources: AnyPath) -> Report:
@@ -168,6 +174,58 @@ class Lake:
             self._open(), chosen, activity and activity.lower(), comparison, by
         )
 
+    def train_classifier(
+        self,
+        activity: str,
+        *,
+        family: str = "default",
+        name: str | None = None,
+        windows: str = "all",
+        pipeline: AnyPath = "fast",
+        compare_with: str | None = None,
+        device: str | None = None,
+        workers: int | None = None,
+        on_progress: Callable[[str], None] = lambda message: None,
+        **dyadic: Any,
+    ) -> pd.DataFrame:
+        """Train on the lake's labels, and store the model under the answer's `attrs["model"]`.
+
+        The answer has its scores on unseen sessions, beside those of the pipeline's model, or of
+        the stored model `compare_with`. `windows` is `all` or `middle`. The family `dyadic` also
+        takes `depths`, `frame_rates`, `epochs` and `batch_size`, and tries every combination.
+        """
+        with _needing_torch():
+            from aolme_lake.learning.request import Request
+            from aolme_lake.learning.train import train_classifier
+
+        request = Request(
+            activity.lower(),
+            family,
+            name,
+            windows,
+            os.fspath(pipeline),
+            compare_with,
+            device,
+            workers,
+            dyadic,
+        )
+        return train_classifier(self._open(), request, on_progress)
+
+    def models(self) -> pd.DataFrame:
+        """The lake's own models, oldest first."""
+        from aolme_lake.answers.models import list_models
+
+        return list_models(self._open().root)
+
+    def evaluate_detector(
+        self, annotations: AnyPath, *, pipeline: AnyPath = "fast", min_area: float = 0
+    ) -> pd.DataFrame:
+        """Average precision at IoU 0.5 for each class, on the pictures of a COCO file."""
+        from aolme_lake.answers.detector_scores import evaluate_detector
+        from aolme_lake.engine.pipeline import load_pipeline
+
+        return evaluate_detector(Path(annotations), load_pipeline(os.fspath(pipeline)), min_area)
+
     def export(
         self,
         out: AnyPath,
@@ -238,6 +296,16 @@ class Lake:
 
             catch_up(store)
         return store
+
+
+@contextmanager
+def _needing_torch() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise AolmeError(
+            f"This needs the package {error.name}. In your clone, run `pip install '.[train]'`."
+        ) from None
 
 
 def _chosen(keys: SessionKeys) -> Chosen:

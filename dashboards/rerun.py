@@ -28,9 +28,10 @@ class Rerun:
         self._editor.republish(session)
         paths = defaultdict(list)
         for video in self.unanalysed(session):
-            paths[video.pipeline or DEFAULT].append(str(video.file.path))
-        for pipeline, own in paths.items():
+            paths[video.pipeline or DEFAULT, video.models].append(str(video.file.path))
+        for (pipeline, models), own in paths.items():
             options = [f"--lake={self._store.root}", f"--pipeline={pipeline}"]
+            options += [f"--model={name}" for name in models]
             command = [sys.executable, "-P", "-m", "aolme_lake", "run", *options, *own]
             done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
             if done.returncode:

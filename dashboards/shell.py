@@ -1,6 +1,7 @@
 """What every page has round it, and what a page is told of its visit."""
 
 import getpass
+import inspect
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
@@ -44,7 +45,14 @@ class Visit:
         return self.user or getpass.getuser()
 
     def poll(self, callback: Callable[[], Any]) -> None:
-        pn.state.add_periodic_callback(callback, POLL_MS)
+        """Only while the page is open. The server keeps a closed one for half a minute more."""
+        context = pn.state.curdoc.session_context
+
+        async def while_open() -> None:
+            if context.session.connection_count and inspect.isawaitable(work := callback()):
+                await work
+
+        pn.state.add_periodic_callback(while_open, POLL_MS)
 
 
 def set_up_panel() -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from aolme_lake.activity.dyadic import DyadicClassifier, cut_clip
+from aolme_lake.activity.dyadic import DyadicClassifier, crop_frames, stretch
 from aolme_lake.activity.window import Window
 from aolme_lake.drawn.classroom import SIZE, Classroom
 from aolme_lake.training.dyadic_net import DyadicNet
@@ -36,7 +36,7 @@ def test_onnx_and_torch_agree_on_clips_cut_as_in_the_paper(exported, tmp_path):
     )
     window = Window(list(sample_frames(red, probe(red), 0, 3, 10)), 10)
     boxes = as_boxes([(10, 20, 90, 40)])
-    clip = cut_clip(window, boxes[0])
+    clip = stretch(crop_frames(window, boxes[0], 10))
     assert clip.shape == (3, 30, 224, 224)
     assert clip[:, 0, 9, 9] == pytest.approx((0, 0, 200), abs=4)
     expected = network(torch.from_numpy(clip[None])).item()

@@ -4,6 +4,7 @@ Their motion heads have seen these subjects, so this guards the pipeline and mea
 `benchmarks/accuracy.py` measures on subjects that were left out.
 """
 
+import json
 import os
 from contextlib import contextmanager
 
@@ -11,7 +12,9 @@ import pandas as pd
 import pytest
 
 from aolme_lake.activity.intervals import intersect, total_s
+from aolme_lake.training.clips import deal_folds, read_clips
 from benchmarks.table_sessions import build_sessions, count_seconds, rates
+from tests.conftest import aolme, tuples, write
 
 
 @contextmanager
@@ -55,3 +58,51 @@ def test_scenes_with_no_regions(shared_data, lake):
         found = list(rows.itertuples(index=False, name=None))
         assert total_s(intersect(found, noted)) > 0.6 * total_s(noted)
         assert total_s(found) < 2 * total_s(noted)
+
+
+def test_a_model_trained_on_labels_scores_clearly_better_on_a_session_it_never_saw(
+    shared_data, lake, tmp_path
+):
+    """Small seats, and typists whom the starter misses. As in a lab, the people are the same in
+    every session, and their seats and turns are not."""
+    clips = read_clips(shared_data / "video")
+    folds = deal_folds(clips)
+    hard = [clip for clip in clips if folds.get(clip["subject"]) == folds["front_keyboard"]]
+    options = [
+        "--crowded",
+        "--sessions",
+        4,
+        "--parts",
+        1,
+        "--seconds",
+        60,
+        "--preset",
+        "ultrafast",
+        "--seed",
+        5,
+    ]
+    with one_core():
+        built = build_sessions(tmp_path / "built", *options, clips=hard)
+    *seen, unseen = sorted(built.glob("labels/*/2017*"))
+    splits = write(tmp_path / "splits.csv", "group,date,label\nC1L1P-A,Mar04,tst")
+    lake.import_files(*seen, built / "labels" / "kid-pseudonym-mapping.csv", splits)
+    lake.scan(built / "videos")
+
+    trained = aolme(
+        "train", "classifier", "--activity", "typing", "--lake", lake.path, "--format", "json"
+    )
+    assert trained.returncode == 0, trained.stderr
+    new, current = json.loads(trained.stdout)
+    assert new["model"] == "typing-1" and new["f1"] > current["f1"]
+    assert tuples(lake.models(), "name training_sessions test_f1") == [("typing-1", 2, new["f1"])]
+
+    lake.import_files(unseen)
+
+    def f1_with(models):
+        assert lake.run(max(built.rglob("*.mp4")), models=models).problems == []
+        return lake.evaluate_activity(activity="typing", date="2017-03-05")["f1"].iloc[-1]
+
+    before, after = f1_with([]), f1_with(["typing-1"])
+    print(f"per-second F1: {before} before, {after} after")
+    assert after > max(before + 0.2, 0.7)
+    assert lake.status()["state"].iloc[-1] == "done"

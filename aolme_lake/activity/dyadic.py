@@ -22,21 +22,23 @@ class DyadicClassifier:
         self._frames_per_s = int(self._model.metadata["frames_per_s"])
 
     def score(self, window: Window, boxes: np.ndarray) -> np.ndarray:
-        if window.frames_per_s != self._frames_per_s:
+        if window.frames_per_s % self._frames_per_s:
             raise AolmeError(
-                f"the dyadic model takes {self._frames_per_s} frames a second, so the pipeline "
-                f"needs `frames_per_s = {self._frames_per_s}`"
+                f"the dyadic model takes {self._frames_per_s} frames a second, so the pipeline's "
+                "`frames_per_s` must be a multiple of that"
             )
-        return np.array([self._model.run(cut_clip(window, box)[None])[0].item() for box in boxes])
+        clips = (stretch(crop_frames(window, box, self._frames_per_s)) for box in boxes)
+        return np.array([self._model.run(clip[None])[0].item() for clip in clips])
 
 
-def cut_clip(window: Window, box: np.ndarray) -> np.ndarray:
-    """The paper's input: blue, green and red from 0 to 255, stretched square, channels first.
+def crop_frames(window: Window, box: np.ndarray, frames_per_s: int) -> np.ndarray:
+    """A video's last window may be short. Its last frame is held to fill it."""
+    frames = window.frames[:: window.frames_per_s // frames_per_s]
+    crops = [frame.rgb[pixel_slices(box)] for frame in frames]
+    return np.stack(crops + crops[-1:] * (WINDOW_S * frames_per_s - len(crops)))
 
-    A video's last window may be short. Its last frame is held to fill it.
-    """
-    crops = [
-        cv2.resize(frame.rgb[pixel_slices(box)], (SIDE_PX, SIDE_PX)) for frame in window.frames
-    ]
-    crops += crops[-1:] * (WINDOW_S * window.frames_per_s - len(crops))
-    return np.stack(crops)[..., ::-1].transpose(3, 0, 1, 2).astype(np.float32, order="C")
+
+def stretch(crops: np.ndarray) -> np.ndarray:
+    """The paper's input: blue, green and red from 0 to 255, stretched square, channels first."""
+    squares = np.stack([cv2.resize(crop, (SIDE_PX, SIDE_PX)) for crop in crops])
+    return squares[..., ::-1].transpose(3, 0, 1, 2).astype(np.float32, order="C")

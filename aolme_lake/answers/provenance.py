@@ -73,7 +73,13 @@ def _settings(activity: str, result: Result, pipelines: list[Pipeline]) -> dict[
         ):
             # Weights are named by their hash, since their path is the user's own.
             shared = pipeline.model_dump(
-                mode="json", exclude={"source": True, "activities": True, "detector": {"weights"}}
+                mode="json",
+                exclude={
+                    "source": True,
+                    "models": True,
+                    "activities": True,
+                    "detector": {"weights"},
+                },
             )
             own = pipeline.activities[activity].model_dump(
                 mode="json", exclude={"episodes": True, "classifier": {"weights"}}

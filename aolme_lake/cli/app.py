@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from aolme_lake.cli import getting_out, putting_in
+from aolme_lake.cli import getting_out, learning, putting_in
 from aolme_lake.cli.common import SOME_INPUT_FAILED, WRONG_CALL
 from aolme_lake.cli.output import say
 from aolme_lake.errors import AolmeError
@@ -30,7 +30,13 @@ app.command()(getting_out.snapshot)
 
 evaluate = typer.Typer(help="Score results against labels.", no_args_is_help=True)
 evaluate.command("activity")(getting_out.evaluate_activity)
+evaluate.command("detector")(learning.evaluate_detector)
 app.add_typer(evaluate, name="evaluate")
+
+train = typer.Typer(help="Train a model of your own.", no_args_is_help=True)
+train.command("classifier")(learning.train_classifier)
+app.add_typer(train, name="train")
+app.command()(learning.models)
 
 
 def main() -> None:

@@ -46,6 +46,9 @@ def run(
     sources: Sources,
     lake: LakePath = DEFAULT_LAKE,
     pipeline: Annotated[str, Option(help="A pipeline's name, or a .toml file.")] = "fast",
+    model: Annotated[
+        list[str] | None, Option(help="One of `aolme models`, for its activity. Repeatable.")
+    ] = None,
     workers: Workers = None,
     scheduler: Annotated[str | None, Option(help="Use the Dask cluster at this address.")] = None,
     chunk_minutes: Annotated[
@@ -57,6 +60,7 @@ def run(
         report = Lake(lake).run(
             *sources,
             pipeline=pipeline,
+            models=model or (),
             workers=workers,
             scheduler=scheduler,
             chunk_minutes=chunk_minutes,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import cv2
 import pandas as pd
@@ -10,12 +11,14 @@ from aolme_lake.activity.grid import BLOCK_S, SEGMENT_S, WINDOW_S
 from aolme_lake.activity.intervals import Span, subtract
 from aolme_lake.activity.scoring import ScoredSpot, score_spots, spots_of
 from aolme_lake.activity.window import Window
+from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.video.decode import MOST_WAIT_S, sample_frames
 from aolme_lake.video.frame import Frame
+from aolme_lake.vision.boxes import Detections
 from aolme_lake.vision.watcher import Sighting, Watcher
 
 
@@ -30,39 +33,31 @@ def load_models(pipeline: Pipeline) -> None:
         model.build()
 
 
+class Segment(NamedTuple):
+    frames: list[Frame]
+    sightings: list[Sighting]
+    windows: list[tuple[Window, Span, Detections]]
+    """Each with its span and the spots proposed in it."""
+
+
 def analyse(chunk: Chunk) -> None:
-    cv2.setNumThreads(1)
     video, pipeline, info = chunk.video, chunk.pipeline, chunk.video.info
     assert info is not None
     _check_unchanged(chunk)
     detections = Checkpoints(chunk.root, video, pipeline.detections_key)
-    known = _known_sightings(detections, chunk.blocks) if chunk.is_detected else None
-    detector = pipeline.detector.build()
+    known = known_sightings(detections, chunk.blocks) if chunk.is_detected else None
     classifiers = {name: pipeline.activities[name].classifier.build() for name in chunk.activities}
 
     sightings: list[Sighting] = []
     scores: dict[str, list[ScoredSpot]] = {name: [] for name in classifiers}
     shown: list[Span] = []
-    frames = sample_frames(video.path, info, *chunk.span, pipeline.frames_per_s)
-    for _, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
-        watcher = Watcher(
-            detector,
-            pipeline.hands.detect_every_s,
-            pipeline.keyboards.detect_every_s,
-            pipeline.keyboards.track_every_s,
-            pipeline.hands.least_cluster_area_px,
-        )
-        for segment_s, segment in _steps(block, SEGMENT_S):
-            seen = watcher.watch(segment, segment_s) if known is None else known.get(segment_s, [])
-            sightings += seen
-            shown += [(frame.time_s, frame.time_s + 1 / pipeline.frames_per_s) for frame in segment]
-            for start_s, own in _steps(iter(segment), WINDOW_S):
-                window = Window(own, pipeline.frames_per_s)
-                span = (start_s, min(start_s + WINDOW_S, info.duration_s))
-                spots = spots_of(window, span, seen)
-                for name, classifier in classifiers.items():
-                    proposed_by = pipeline.activities[name].proposed_by
-                    scores[name] += score_spots(window, span, spots, proposed_by, classifier)
+    for segment in segments(video, pipeline, chunk.span, known):
+        sightings += segment.sightings
+        shown += [(each.time_s, each.time_s + 1 / pipeline.frames_per_s) for each in segment.frames]
+        for window, span, spots in segment.windows:
+            for name, classifier in classifiers.items():
+                proposed_by = pipeline.activities[name].proposed_by
+                scores[name] += score_spots(window, span, spots, proposed_by, classifier)
 
     _check_unchanged(chunk)
     unreadable = _gaps(chunk.span, shown, info.duration_s)
@@ -73,12 +68,39 @@ def analyse(chunk: Chunk) -> None:
         checkpoints.save(chunk.blocks, pd.DataFrame(rows, columns=ScoredSpot._fields), unreadable)
 
 
+def segments(
+    video: VideoFile, pipeline: Pipeline, span: Span, known: dict[float, list[Sighting]] | None
+) -> Iterator[Segment]:
+    """Training walks this way too, so a model learns from the very boxes that it will be given."""
+    cv2.setNumThreads(1)
+    info = video.info
+    assert info is not None
+    detector = pipeline.detector.build()
+    frames = sample_frames(video.path, info, *span, pipeline.frames_per_s)
+    for _, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
+        watcher = Watcher(
+            detector,
+            pipeline.hands.detect_every_s,
+            pipeline.keyboards.detect_every_s,
+            pipeline.keyboards.track_every_s,
+            pipeline.hands.least_cluster_area_px,
+        )
+        for segment_s, own in _steps(block, SEGMENT_S):
+            seen = watcher.watch(own, segment_s) if known is None else known.get(segment_s, [])
+            windows = []
+            for start_s, its in _steps(iter(own), WINDOW_S):
+                window = Window(its, pipeline.frames_per_s)
+                during = (start_s, min(start_s + WINDOW_S, info.duration_s))
+                windows.append((window, during, spots_of(window, during, seen)))
+            yield Segment(own, seen, windows)
+
+
 def _steps(frames: Iterator[Frame], step_s: int) -> Iterator[tuple[float, list[Frame]]]:
     for step, own in groupby(frames, lambda frame: frame.time_s // step_s):
         yield step * step_s, list(own)
 
 
-def _known_sightings(detections: Checkpoints, blocks: range) -> dict[float, list[Sighting]]:
+def known_sightings(detections: Checkpoints, blocks: range) -> dict[float, list[Sighting]]:
     rows = map(Sighting._make, detections.load(blocks).rows.itertuples(index=False))
     return {
         start_s: list(own)

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from multiprocessing import resource_tracker
 from types import ModuleType
+from typing import TypeVar
 
 import dask
 from dask.system import CPU_COUNT
@@ -21,6 +22,8 @@ from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk
 from aolme_lake.errors import AolmeError
 
+Job = TypeVar("Job")
+ANALYSE = "aolme_lake.engine.analyse"
 LOOPBACK = "127.0.0.1"
 IN_FLIGHT_PER_THREAD = 2
 CONNECT_TIMEOUT_S = 15
@@ -125,18 +128,24 @@ def thread_count(client: Client) -> int:
 
 
 def analyse_all(client: Client, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, str | None]]:
-    """Each chunk as it ends, with the cause if it failed."""
-    waiting, running = iter(chunks), dict[Future, Chunk]()
+    return work_through(client, f"{ANALYSE}:analyse", chunks)
+
+
+def work_through(
+    client: Client, function: str, jobs: Iterable[Job]
+) -> Iterator[tuple[Job, str | None]]:
+    """Each job as it ends, with the cause if it failed. `function` is an import path."""
+    waiting, running = iter(jobs), dict[Future, Job]()
     ended = as_completed(loop=client.loop)
 
     def submit(count: int) -> None:
-        for chunk in islice(waiting, count):
-            running[future := client.submit(_on_worker, "analyse", chunk, pure=False)] = chunk
+        for job in islice(waiting, count):
+            running[future := client.submit(_on_worker, function, job, pure=False)] = job
             ended.add(future)
 
     submit(IN_FLIGHT_PER_THREAD * thread_count(client))
     for future in ended:
-        chunk = running.pop(future)
+        job = running.pop(future)
         if future.status in ("cancelled", "lost"):
             raise AolmeError(
                 "The Dask cluster went away. Finished work is kept: run again to go on."
@@ -144,15 +153,15 @@ def analyse_all(client: Client, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk
         submit(1)
         error = future.exception()
         if isinstance(error, KilledWorker):
-            yield chunk, "its worker crashed or ran out of memory"
+            yield job, "its worker crashed or ran out of memory"
         else:
-            yield chunk, None if error is None else str(error) or type(error).__name__
+            yield job, None if error is None else str(error) or type(error).__name__
 
 
 def check_models(client: Client, pipeline: Pipeline) -> None:
-    client.run(_on_worker, "load_models", pipeline)
+    client.run(_on_worker, f"{ANALYSE}:load_models", pipeline)
 
 
 def _on_worker(function: str, argument: object) -> None:
     """Called by name, so that only workers pay for importing the models' libraries."""
-    pkgutil.resolve_name(f"aolme_lake.engine.analyse:{function}")(argument)
+    pkgutil.resolve_name(function)(argument)

@@ -1,8 +1,11 @@
 """A pipeline file: the models and every parameter, and the keys that say what depends on what."""
 
 import hashlib
+import math
 import pkgutil
+import re
 import tomllib
+from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -18,9 +21,11 @@ from pydantic import (
 
 from aolme_lake.activity.rules import EpisodeRules
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.models import StoredModel, load_model_record, model_folder
 from aolme_lake.lake.records import Result, digest
 
 DEFAULT = "fast"
+ACTIVITY_NAME = re.compile(r"^[a-z][a-z0-9_-]{0,39}$")
 ANALYSIS_VERSION = 1
 """Raise this when new code changes what a chunk gives, so that lakes redo their work."""
 SHIPPED_PIPELINES = Path(str(files("aolme_lake.pipelines")))
@@ -75,13 +80,15 @@ class Activity(Settings):
 class Pipeline(Settings):
     source: str
     """A shipped pipeline's name, or the file's full path."""
+    models: tuple[str, ...] = ()
+    """The lake's models that have taken over activities."""
     frames_per_s: int = Field(ge=2, le=30)
     detector: Model
     hands: Hands
     keyboards: Keyboards
-    activities: dict[
-        Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")], Activity
-    ] = Field(min_length=1)
+    activities: dict[Annotated[str, StringConstraints(pattern=ACTIVITY_NAME.pattern)], Activity] = (
+        Field(min_length=1)
+    )
 
     @cached_property
     def detections_key(self) -> str:
@@ -109,11 +116,23 @@ class Pipeline(Settings):
         }
 
 
-def load_pipeline(name_or_file: str | Path) -> Pipeline:
+def load_pipeline(
+    name_or_file: str | Path, lake: Path | None = None, models: Sequence[str] = ()
+) -> Pipeline:
+    """Each of the lake's `models` takes over its activity."""
     path = _locate(str(name_or_file), Path.cwd())
     source = path.stem if path.parent == SHIPPED_PIPELINES else str(path)
+    settings, taken = _read(path, ()), dict[str, str]()
+    for name in models:
+        assert lake is not None
+        model = load_model_record(lake, name)
+        if taken.setdefault(model.activity, name) != name:
+            raise AolmeError(
+                f"{taken[model.activity]} and {name} are both for {model.activity}. Choose one."
+            )
+        settings = _with_model(settings, model, model_folder(lake, name))
     try:
-        return Pipeline.model_validate({**_read(path, ()), "source": source})
+        return Pipeline.model_validate({**settings, "source": source, "models": tuple(models)})
     except ValidationError as error:
         faults = (
             f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}" for fault in error.errors()
@@ -121,6 +140,18 @@ def load_pipeline(name_or_file: str | Path) -> Pipeline:
         raise AolmeError(
             f'{path}: {"; ".join(faults)}. Correct it, or start with `extends = "{DEFAULT}"`.'
         ) from None
+
+
+def _with_model(settings: dict[str, Any], model: StoredModel, folder: Path) -> dict[str, Any]:
+    """The pipeline keeps its own rules for episodes, where it has the activity."""
+    own = _laid_over({}, model.pipeline_settings, folder / "model.json")
+    activities = dict(settings.get("activities", {}))
+    rules = {
+        key: value for key, value in activities.get(model.activity, {}).items() if key == "episodes"
+    }
+    activities[model.activity] = own["activities"][model.activity] | rules
+    rate = math.lcm(settings.get("frames_per_s", 1), own["frames_per_s"])
+    return settings | {"activities": activities, "frames_per_s": rate}
 
 
 def _locate(name: str, folder: Path) -> Path:

@@ -139,7 +139,8 @@ class Job:
 
     def _finish(self, video: VideoRecord, failure: str | None) -> None:
         """Make this pipeline's results current. After a failure, earlier ones are not given up."""
-        video.pipeline, video.failure = self.pipeline.source, failure
+        video.pipeline, video.models = self.pipeline.source, self.pipeline.models
+        video.failure = failure
         for name, result in self.pipeline.results.items():
             if not (failure and name in video.results):
                 video.results.pop(name, None)

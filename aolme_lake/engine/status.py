@@ -26,9 +26,9 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
     """Without a pipeline, each video is held against the one last run on it, as it is now."""
 
     @cache
-    def last_run(source: str) -> Pipeline | None:
+    def last_run(source: str, models: tuple[str, ...]) -> Pipeline | None:
         with suppress(AolmeError):
-            return load_pipeline(source)
+            return load_pipeline(source, root, models)
         return None
 
     records = load_records(root)
@@ -57,7 +57,7 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
                     root,
                     part.video_id,
                     video,
-                    pipeline or last_run(video.pipeline or DEFAULT),
+                    pipeline or last_run(video.pipeline or DEFAULT, video.models),
                     any(map(is_unread, region_files)),
                 )
                 if state == "done" and not is_current:

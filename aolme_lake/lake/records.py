@@ -33,6 +33,8 @@ class VideoRecord(BaseModel):
     results: dict[str, Result] = {}
     pipeline: str | None = None
     """The name or path of the pipeline last run on it."""
+    models: tuple[str, ...] = ()
+    """The lake's models that that run used."""
     failure: str | None = None
 
 

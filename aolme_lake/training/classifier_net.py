@@ -65,10 +65,16 @@ class LooksAndMotionNet(nn.Module):
         return _pooled(self.general, self.general.blocks(shared))
 
     def forward(self, crops: torch.Tensor, descriptors: torch.Tensor) -> torch.Tensor:
+        return self.scores(self.looks(crops), descriptors)
+
+    def looks(self, crops: torch.Tensor) -> torch.Tensor:
         shared = self.shared_maps(crops)
+        return torch.cat([self.tuned_features(shared), self.general_features(shared)], 1)
+
+    def scores(self, looks: torch.Tensor, descriptors: torch.Tensor) -> torch.Tensor:
         logits = (
-            TUNED_SAY * self.tuned_looks(self.tuned_features(shared))
-            + GENERAL_SAY * self.general_looks(self.general_features(shared))
+            TUNED_SAY * self.tuned_looks(looks[:, :LOOKS_FEATURES])
+            + GENERAL_SAY * self.general_looks(looks[:, LOOKS_FEATURES:])
             + MANNER_SAY * self.manner(descriptors)
         )
         resting, working = self.at_work(descriptors).chunk(2, 1)

@@ -44,7 +44,10 @@ class DyadicNet(nn.Module):
         self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.5), nn.Linear(channels * cells, 1))
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:
-        return self.head(self.dyads(clips)).sigmoid()[:, 0]
+        return self.logits(clips).sigmoid()
+
+    def logits(self, clips: torch.Tensor) -> torch.Tensor:
+        return self.head(self.dyads(clips))[:, 0]
 
     def export(self, path: Path) -> None:
         """Write the file that `DyadicClassifier` runs."""

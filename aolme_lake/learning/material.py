@@ -1,0 +1,81 @@
+"""Examples with what was cut for them: cut on Dask where the cache lacks it, read when needed."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from distributed import Client
+
+from aolme_lake.activity.grid import BLOCK_S
+from aolme_lake.engine.cluster import work_through
+from aolme_lake.engine.pipeline import Model, Pipeline
+from aolme_lake.lake.records import load_video
+from aolme_lake.learning.cutting import Cut
+from aolme_lake.publishing.findings import rescaled
+from aolme_lake.vision.boxes import BOX_COLUMNS
+
+Say = Callable[[str], None]
+
+
+def plan_cuts(
+    root: Path,
+    examples: pd.DataFrame,
+    regions: pd.DataFrame,
+    pipeline: Pipeline,
+    proposed_by: tuple[str, ...],
+    cutter: Model,
+    current: Model | None,
+) -> Iterator[Cut]:
+    places = dict(iter(regions.groupby("video_id")))
+    for video_id, rows in examples.groupby("video_id"):
+        video = load_video(root, str(video_id))
+        if not (video and video.file.info):
+            continue
+        zoom = np.reciprocal(video.file.info.working_to_video)
+        own = places.get(video_id, regions[:0])[["person", "start_s", "end_s", *BOX_COLUMNS]]
+        own, rows = rescaled(own, zoom), rescaled(rows, zoom)
+        for _, block in rows.groupby(rows["start_s"] // BLOCK_S):
+            start_s = block["start_s"].iloc[0] // BLOCK_S * BLOCK_S
+            during = own[(own["start_s"] < start_s + BLOCK_S) & (own["end_s"] > start_s)]
+            scorer = current if block["split"].iloc[0] == "test" else None
+            yield Cut(root, video.file, pipeline, proposed_by, block, during, cutter, scorer)
+
+
+def gather(
+    cuts: list[Cut], client: Callable[[], Client], say: Say
+) -> tuple[pd.DataFrame, list[str]]:
+    """The examples that were cut, with `file`, `number`, `has_spots` and `current`, and notes."""
+    failures = {
+        cut.video.path: "it has moved or changed"
+        for cut in cuts
+        if not (cut.path.exists() or cut.video.is_unchanged())
+    }
+    if to_do := [cut for cut in cuts if not cut.path.exists() and cut.video.path not in failures]:
+        ended = work_through(client(), "aolme_lake.learning.cutting:cut", to_do)
+        for done, (cut, failure) in enumerate(ended, 1):
+            if failure:
+                failures[cut.video.path] = failure
+            if done * 10 // len(to_do) > (done - 1) * 10 // len(to_do):
+                say(f"Cutting examples: {done} of {len(to_do)} minutes of video")
+    parts = [_with_contents(cut) for cut in cuts if cut.path.exists()]
+    notes = [f"{path} is left out: {why}. Scan its folder again." for path, why in failures.items()]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(), notes
+
+
+def _with_contents(cut: Cut) -> pd.DataFrame:
+    numbers = range(len(cut.examples))
+    with np.load(cut.path) as arrays:
+        cut_out = {name.partition("/")[0] for name in arrays if not name.endswith("/current")}
+        return cut.examples.assign(
+            file=str(cut.path),
+            number=numbers,
+            has_spots=[str(number) in cut_out for number in numbers],
+            current=[float(arrays.get(f"{number}/current", 0)) for number in numbers],
+        )
+
+
+def read(examples: pd.DataFrame, name: str) -> Iterator[np.ndarray]:
+    for file, number in zip(examples["file"], examples["number"], strict=True):
+        with np.load(file) as arrays:
+            yield arrays[f"{number}/{name}"]

@@ -1,0 +1,57 @@
+"""What the user asks to be trained, checked before any work."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from aolme_lake.engine.pipeline import ACTIVITY_NAME
+from aolme_lake.errors import AolmeError
+
+CLASSIFIERS = {
+    "default": "aolme_lake.activity.looks_and_motion:LooksAndMotion",
+    "dyadic": "aolme_lake.activity.dyadic:DyadicClassifier",
+}
+
+
+class Dyadic(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    depths: Annotated[list[Literal[1, 2, 3, 4]], Field(min_length=1)] = [4]
+    frame_rates: Annotated[list[Literal[10, 20, 30]], Field(min_length=1)] = [10]
+    epochs: int = Field(default=100, ge=1)
+    batch_size: int = Field(default=16, ge=0)
+
+
+class Request(NamedTuple):
+    activity: str
+    family: str
+    name: str | None
+    windows: str
+    pipeline: str
+    compare_with: str | None
+    device: str | None
+    workers: int | None
+    dyadic: dict[str, Any]
+
+    def check(self) -> None:
+        if not ACTIVITY_NAME.fullmatch(self.activity):
+            raise AolmeError(
+                f'{self.activity!r} cannot name an activity. Import it with --activity "OLD=new".'
+            )
+        for value, choices in (
+            (self.family, CLASSIFIERS),
+            (self.windows, ("all", "middle")),
+            (self.device or "cpu", ("cpu", "cuda")),
+        ):
+            if value not in choices:
+                raise AolmeError(f"There is no {value!r}. Choose from: {', '.join(choices)}.")
+        if self.device == "cuda" and not torch.cuda.is_available():
+            raise AolmeError("torch finds no CUDA device here. Leave --device out to use the CPU.")
+        if self.dyadic and self.family != "dyadic":
+            raise AolmeError("Depth, frame rate, epochs and batch size are for --family dyadic.")
+        try:
+            Dyadic(**self.dyadic)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise AolmeError(f"`{fault['loc'][0]}`: {fault['msg']}.") from None
