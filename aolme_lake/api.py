@@ -282,9 +282,13 @@ class Lake:
         Any `address` but a loopback one needs `logins`, a JSON file of names and passwords.
         """
         from aolme_lake.dashboards.server import Settings, serve
+        from aolme_lake.lake.store import Store
 
         files = (Path(path).expanduser() if path else None for path in (logins, certificate))
         settings = Settings(address, port, *files, hosts, link_template)
+        if not self.path.exists():
+            Store.create(self.path)
+            on_ready(f"There was no lake at {self.path}, so this is a new and empty one.")
         serve(self._open(), settings, open_browser, on_ready)
 
     def _open(self) -> Store:
@@ -309,6 +313,7 @@ def _needing_torch() -> Iterator[None]:
 
 
 def _chosen(keys: SessionKeys) -> Chosen:
+    from aolme_lake.corpus.names import parse_group
     from aolme_lake.lake.query import Chosen
 
     date = keys.get("date")
@@ -316,7 +321,9 @@ def _chosen(keys: SessionKeys) -> Chosen:
         day = dt.date.fromisoformat(str(date)[:10]) if date else None
     except ValueError:
         raise AolmeError(f"{date!r} is not a date. Write it as 2017-03-16.") from None
-    return Chosen(**keys)._replace(date=day)  # type: ignore[arg-type]
+    chosen = Chosen(**keys)._replace(date=day)  # type: ignore[arg-type]
+    whole = parse_group(chosen.group_id or "")
+    return Chosen(*whole, day) if whole else chosen
 
 
 def transcode(

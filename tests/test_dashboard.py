@@ -402,7 +402,6 @@ def test_a_link_template_replaces_the_player(demo_lake, visit):
 
 
 def test_an_empty_lake_says_what_to_do_and_a_run_shows_its_progress(lake, tmp_path, visit):
-    Store.create(lake.path)
     with dashboard(lake.path) as address:
         for route in ROUTES[:-1]:
             says(visit(address + route), "This lake has no sessions yet")

@@ -183,3 +183,11 @@ def test_a_verdict_follows_a_region_that_is_renamed(own_copy):
     editor.save(SESSION, "Ana", [(ONE, Rename(person="Tutor", new_name="Rowan"))])
     editor.republish(SESSION)
     assert list(lake.sql("FROM labels")["person"]) == ["Rowan"]
+
+
+def test_a_verdict_for_someone_without_a_seat_does_not_set_the_model_aside(drawn, lake, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    lake.run(shutil.copy(min(drawn.glob("*.mp4")), folder))
+    before = len(lake.sql("FROM episodes"))
+    editor_of(lake).save(SESSION, "Ana", [(ONE, verdict("Rowan", True, 20, 21))])
+    assert len(lake.sql("FROM episodes")) == before + 1

@@ -23,7 +23,7 @@ def share(part, whole):
 
 
 def test_start_and_stop(coded):
-    answer = coded.ask("start-and-stop", group_id="a", date="2017-03-02")
+    answer = coded.ask("start-and-stop", group_id="c1l1p-a", date="2017-03-02")
     assert tuples(answer, "person part start stop session_start_s") == [
         ("Robin", 1, "0:00:00", "0:00:40", 0),
         ("Noa", 1, "0:00:45", "0:01:00", 45),

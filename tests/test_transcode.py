@@ -6,7 +6,7 @@ from aolme_lake import transcode
 from aolme_lake.video.encode import QUALITIES, encode
 from aolme_lake.video.probe import probe
 from tests.conftest import aolme
-from tests.videos import number_of, write_video
+from tests.videos import number_of, wreck, write_video
 
 RATE = 44100
 
@@ -100,3 +100,9 @@ def test_no_source_is_overwritten_and_finished_copies_are_kept(tmp_path):
         assert f"Files: {state}." in result.stderr
     assert good.read_bytes() == content
     assert [path.name for path in (tmp_path / "in" / "small").iterdir()] == ["good.mp4"]
+
+
+def test_damage_is_reported_since_the_copy_would_hide_it(tmp_path):
+    wreck(source := write_video(tmp_path / "v.mp4"), 1, 2)
+    (problem,) = transcode(source, out=tmp_path / "out", quality=3).problems
+    assert "v.mp4: part of it cannot be decoded" in problem

@@ -71,7 +71,9 @@ def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) 
         *(_caveats(sessions) if "observed_share" in answer else ()),
         *_about_people(answer, values),
     ]
-    if answer.empty and "challenge" in answer:
+    if sessions.empty and chosen.given():
+        answer.attrs["notes"] = ["No session has these keys. `aolme status` lists the sessions."]
+    elif answer.empty and "challenge" in answer:
         answer.attrs["notes"] = ["These sessions have no challenges. Import a challenges file."]
     return answer
 

@@ -20,7 +20,7 @@ Sources = Annotated[
 LakePath = Annotated[Path, Option("--lake", help="The folder of results.")]
 Form = Annotated[Format, Option("--format", help="How to print the table.")]
 Workers = Annotated[int | None, Option(min=1, help="[default: one per core]")]
-GroupId = Annotated[str | None, Option("--group", "--group-id")]
+GroupId = Annotated[str | None, Option("--group", "--group-id", help="Such as B, or C1L1P-B.")]
 Date = Annotated[str | None, Option(help="Such as 2017-03-16.")]
 
 

@@ -123,6 +123,12 @@ def parse_name(file_name: str) -> LabName | None:
     )
 
 
+def parse_group(text: str) -> tuple[int, int, str, str] | None:
+    """Cohort, level, school and group, from a name such as `C1L1P-B`."""
+    match = re.fullmatch(rf"{_GROUP}[-_ ]{_LETTER}", text, _FLAGS)
+    return match and (int(match[1]), int(match[2]), match[3].upper(), match[4].upper())
+
+
 def session_name_of(video_id: str) -> str:
     return re.sub(r"-c\d-p\d\d$", "", video_id)
 

@@ -122,7 +122,7 @@ def _run(
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             threads = max(workers // len(jobs), 1)
-            encode(
+            is_sound = encode(
                 source.path,
                 source.info,
                 unfinished,
@@ -135,6 +135,11 @@ def _run(
             if not _is_copy_of(unfinished, source, quality):
                 raise InputError("its copy came out shorter, so part of it is damaged")
             unfinished.rename(target)
+            if not (is_sound or source.complaint()):
+                report.problems.append(
+                    f"{source.path}: part of it cannot be decoded, and its copy freezes there. "
+                    "Delete that copy, and take the video again from the original."
+                )
             report.files.append(FileReport(target, "written", detail=f"From {source.path}."))
         except (av.FFmpegError, OSError, InputError, ValueError) as error:
             report.problems.append(

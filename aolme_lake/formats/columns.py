@@ -7,7 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aolme_lake.corpus.names import UNKNOWN, YEAR_BEFORE_FIRST_COHORT, Session, find_session
+from aolme_lake.corpus.names import (
+    UNKNOWN,
+    YEAR_BEFORE_FIRST_COHORT,
+    Session,
+    find_session,
+    parse_group,
+)
 from aolme_lake.errors import InputError
 from aolme_lake.formats import cells
 from aolme_lake.formats.contents import Hints
@@ -23,7 +29,6 @@ GROUP = "group|group_id"
 _ACTIVITY_OF_WORD = dict.fromkeys(["typing", "ty", "tynty"], "typing") | dict.fromkeys(
     ["writing", "wr", "wnw"], "writing"
 )
-_WHOLE_GROUP = re.compile(r"C(\d+)L(\d+)([A-Z][A-Z0-9]*)[-_ ]([A-Z0-9]+)", re.IGNORECASE | re.ASCII)
 
 
 def videos(sheet: Sheet, hints: Hints) -> list[str]:
@@ -77,12 +82,7 @@ def groups(sheet: Sheet) -> list[tuple[int | None, int | None, str | None, str |
         sheet.read(GROUP, _group, None),
         strict=True,
     )
-    return [
-        (int(whole[1]), int(whole[2]), whole[3], whole[4])
-        if (whole := _WHOLE_GROUP.fullmatch(keys[3] or ""))
-        else keys
-        for keys in apart
-    ]
+    return [parse_group(keys[3] or "") or keys for keys in apart]
 
 
 def names_sessions(sheet: Sheet) -> bool:
@@ -115,7 +115,7 @@ def _school(cell: str) -> str:
 
 
 def _group(cell: str) -> str:
-    return cell.upper() if _WHOLE_GROUP.fullmatch(cell) else _key(cell)
+    return cell.upper() if parse_group(cell) else _key(cell)
 
 
 def _key(cell: str) -> str:

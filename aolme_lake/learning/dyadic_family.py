@@ -21,7 +21,7 @@ from aolme_lake.lake.store import write_atomically
 from aolme_lake.learning.material import read
 from aolme_lake.training.dyadic_net import DyadicNet
 
-LEARNING_RATE, PATIENCE = 0.001, 5
+LEARNING_RATE, PATIENCE, SCORED_AT_ONCE = 0.001, 5, 8
 BATCH_SIZES = (4, 8, 16, 32, 64)
 
 
@@ -95,7 +95,8 @@ def should_stop(losses: list[float], epochs: int) -> tuple[bool, bool]:
 def run_trial(trial: Trial) -> None:
     """It goes on from its last finished epoch."""
     torch.manual_seed(0)
-    network = DyadicNet(trial.depth, trial.frames_per_s).to(trial.device)
+    network = DyadicNet(trial.depth, trial.frames_per_s)
+    network.to(trial.device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     train, validation = (
         trial.examples[trial.examples["split"] == name] for name in ("train", "validation")
@@ -171,8 +172,9 @@ def _train_epoch(
 @torch.no_grad()
 def _logits(network: DyadicNet, examples: pd.DataFrame, device: str) -> torch.Tensor:
     network.eval()
-    clips = (torch.from_numpy(stretch(crops))[None].to(device) for crops in read(examples, "clip"))
-    return torch.cat([network.logits(clip).cpu() for clip in clips])
+    batches = (examples[at : at + SCORED_AT_ONCE] for at in range(0, len(examples), SCORED_AT_ONCE))
+    clips = (np.stack(list(map(stretch, read(batch, "clip")))) for batch in batches)
+    return torch.cat([network.logits(torch.from_numpy(each).to(device)).cpu() for each in clips])
 
 
 def quickest_batch_size(network: DyadicNet, device: str) -> int:

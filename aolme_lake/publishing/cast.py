@@ -22,12 +22,16 @@ class Cast:
         self._cameras = {part.video_id: part.camera for part in inputs.parts}
         self._placed = inputs.named_in_regions()
         self._labelled: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._imported: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._declared = {(self._cameras[row["video_id"]], row["activity"]) for row in declared}
         for row in regions:
             self._placed[row["video_id"]].add(row["person"])
         for row in labels:
             if row["person"]:
                 self._labelled[row["video_id"], row["activity"]].add(row["person"])
+            # A reviewer chose the name with the seats in view, so it cannot be one of theirs.
+            if row["person"] and not row["reviewed_at"]:
+                self._imported[row["video_id"], row["activity"]].add(row["person"])
         self.people = {person.person: person for person in inputs.people.values()}
         seats = set().union(*self._placed.values()) - set(self.people)
         self.people |= {
@@ -47,10 +51,10 @@ class Cast:
 
     def unlinked(self, camera: int, activity: str) -> list[tuple[str, str]]:
         """Each labelled name and placed name that may be one person, who would then count twice."""
-        scopes = [(self.labelled(camera, activity), self.placed(camera))] + [
-            (self._labelled.get((video, activity), set()), self._placed[video])
-            for video in self._videos(camera)
+        scopes = [
+            (self._imported[video, activity], self._placed[video]) for video in self._videos(camera)
         ]
+        scopes.append((set().union(*(names for names, _ in scopes)), self.placed(camera)))
         return sorted(
             {
                 (one, other)
