@@ -98,6 +98,26 @@ def test_of_two_files_that_say_the_same_the_newer_counts(lake, tmp_path):
     assert labels(lake) == [(A1, 2)]
 
 
+def test_rivals_that_are_named_together_do_not_take_turns(lake, tmp_path):
+    rivals = [write(tmp_path / f"{at}.csv", truth((A1, "typing", at))) for at in (1, 2)]
+    for _ in range(2):
+        lake.import_files(*rivals)
+        assert labels(lake) == [(A1, 2)]
+
+
+def test_an_import_brings_back_what_was_removed_and_a_scan_does_not(lake, tmp_path):
+    write_video(tmp_path / "in" / "v.mp4")
+    regions = write(
+        tmp_path / "in" / "regions.csv", "video,person,x,y,width,height\nv.mp4,Ada,1,2,3,4"
+    )
+    lake.scan(regions.parent)
+    lake.remove_imports(regions)
+    lake.scan(regions.parent)
+    assert lake.sql("FROM regions").empty
+    lake.import_files(regions.parent)
+    assert len(lake.sql("FROM regions")) == 1
+
+
 def test_coders_stand_side_by_side_and_keep_their_files(lake, tmp_path):
     ana, ben = (
         write(tmp_path / name / "gTruth.csv", truth((A1, "typing", at)))

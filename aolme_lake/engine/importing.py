@@ -16,18 +16,20 @@ from aolme_lake.formats.contents import Contents, Entry, NothingToUse
 from aolme_lake.formats.grids import check_size
 from aolme_lake.formats.recognise import SUFFIXES, read_file
 from aolme_lake.lake.exports import exported_hashes
-from aolme_lake.lake.ledger import Import, Ledger, sha256_of
+from aolme_lake.lake.ledger import Import, sha256_of
 from aolme_lake.lake.records import digest
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.locating import stated_path
 
 
 class Importer:
-    def __init__(self, root: Path, ledger: Ledger, entered: Entered, report: Report) -> None:
-        self._ledger, self._report = ledger, report
-        self._last_at = {source.path: source for source in ledger.history}
-        self._seen = {source.id for source in ledger.history}
-        self._seen_contents = {source.sha256 for source in ledger.history}
+    def __init__(self, root: Path, entered: Entered, report: Report, is_in_passing: bool) -> None:
+        """A run imports in passing, and then does not bring back what the user has removed."""
+        self._ledger, self._report = (ledger := entered.ledger), report
+        self._earlier = list(ledger.history if is_in_passing else ledger.imports)
+        self._last_at = {source.path: source for source in self._earlier}
+        self._seen = {source.id for source in self._earlier}
+        self._seen_contents = {source.sha256 for source in self._earlier}
         held = {(each.source.id, each.number) for each in entered.held}
         self._intact = {
             source.id: source
@@ -42,12 +44,13 @@ class Importer:
         self, files: Mapping[Path, bool], declared: Declared, on_file: Callable[[int, int], None]
     ) -> list[Import]:
         """`files` says which were named outright. Returns what is new, the weakest claim first."""
+        is_alone = list(files.values()) == [True]
         for done, (path, is_named) in enumerate(files.items()):
             on_file(done, len(files))
             if not (is_named or path.suffix.lower() in SUFFIXES):
                 continue
             try:
-                self._report.files.append(self._read_one(path, is_named, declared))
+                self._report.files.append(self._read_one(path, is_named, is_alone, declared))
             except (InputError, OSError) as error:
                 why = (
                     f"it cannot be read ({error.strerror}). Check its permissions."
@@ -87,12 +90,14 @@ class Importer:
             if source.id not in current:
                 line.state, line.detail = "replaced", "Another file here says the same things."
 
-    def _read_one(self, path: Path, is_named: bool, declared: Declared) -> FileReport:
+    def _read_one(
+        self, path: Path, is_named: bool, is_alone: bool, declared: Declared
+    ) -> FileReport:
         check_size(path, (status := path.stat()).st_size)
         sha256, before = sha256_of(content := path.read_bytes()), self._last_at.get(path)
         is_same = before is not None and before.sha256 == sha256
         if declared == Declared():
-            if before and is_same and (not is_named or before.id in self._intact):
+            if before and is_same and (not is_alone or before.id in self._intact):
                 return FileReport(path, "unchanged", before.form, before.rows_read)
             if sha256 in self._exported and not is_named:
                 raise NothingToUse(f"{path}: this lake exported it, and nobody has changed it.")
@@ -100,6 +105,8 @@ class Importer:
             raise NothingToUse(f"{path}: it is a video. Give it to `aolme run` or `aolme scan`.")
         contents = read_file(path, declared.hints)
         coder = declared.coder or self._earlier_coder(path, sha256, contents)
+        if coder and not declared.coder:
+            contents.notes.append(f"Its coder is {coder}, as before.")
         replace(declared, coder=coder).apply(contents)
         entries = [self._pinned(entry, path) for entry in contents.entries]
         rows_key = None if (rows := contents.rows) is None else self._ledger.keep_rows(rows)
@@ -119,7 +126,8 @@ class Importer:
             declared_coder=coder,
         )
         # A copy of an old version must not undo later corrections, unless the user asks for it.
-        is_asked_for = is_named or (before is not None and not is_same)
+        # Among several named files that would make rivals take turns, so it must be named alone.
+        is_asked_for = is_alone or (before is not None and not is_same)
         if source.id in self._intact or (source.id in self._seen and not is_asked_for):
             return FileReport(path, "unchanged", contents.form, contents.rows_read)
         self._seen.add(source.id)
@@ -136,7 +144,7 @@ class Importer:
         videos = {entry.video for entry in contents.entries if entry.kind == "labels"}
         if not videos or not (path in self._last_at or sha256 in self._seen_contents):
             return None
-        for source in reversed(self._ledger.history):
+        for source in reversed(self._earlier):
             is_version = source.path == path or source.sha256 == sha256
             if is_version and any(entry.video in videos for entry in source.entries):
                 return source.declared_coder

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from aolme_lake.corpus.discover import Found, absolute, discover
-from aolme_lake.engine.declared import Declared
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk, cut, damage_in, work_left
 from aolme_lake.engine.report import Report
@@ -76,7 +75,7 @@ class Job:
         self.root = writer.store.root
         self.report.problems += found.problems
         videos = self.catalogue.add(found, self.report)
-        writer.take_in(dict.fromkeys(found.side_files, False), Declared())
+        writer.take_in(dict.fromkeys(found.side_files, False))
         self.report.notes += [
             f"{line.path}: {line.detail}"
             for line in self.report.files

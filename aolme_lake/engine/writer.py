@@ -41,11 +41,17 @@ class Writer:
         self.entered = Entered(self.ledger, self.catalogue.records.values())
 
     def take_in(
-        self, files: Mapping[Path, bool], declared: Declared, on_file: OnStep = _quietly
+        self,
+        files: Mapping[Path, bool],
+        declared: Declared | None = None,
+        on_file: OnStep = _quietly,
     ) -> None:
-        """Import these files, and join all imports to the videos as they now are."""
-        importer = Importer(self.store.root, self.ledger, self.entered, self.report)
-        if imports := importer.read(files, declared, on_file):
+        """Import these files, and join all imports to the videos as they now are.
+
+        `declared` is None for the files that a run finds beside its videos.
+        """
+        importer = Importer(self.store.root, self.entered, self.report, declared is None)
+        if imports := importer.read(files, declared or Declared(), on_file):
             self.append(imports)
         self.join_up()
         importer.tell_what_was_replaced(self.entered)
