@@ -9,6 +9,7 @@ from aolme_lake.vision.boxes import Detections, as_boxes, iou
 from aolme_lake.vision.motion import find_stirs, measure_motion
 from aolme_lake.vision.projection import project_hands
 from aolme_lake.vision.spots import propose_spots
+from aolme_lake.vision.suppression import distinct, softened
 from aolme_lake.vision.tracking import KeyboardTracker
 
 SIZE = (858, 480)
@@ -83,3 +84,20 @@ def test_the_shipped_detector_finds_all_three_kinds_in_a_lesson_it_never_saw():
     for label in ("hand", "keyboard", "person"):
         overlaps = iou(truth.labelled(label).boxes, found.labelled(label).boxes)
         assert (overlaps.max(1) > 0.5).mean() >= 0.8, label
+
+
+def test_soft_nms_keeps_an_overlapping_box_with_less_confidence():
+    found = Detections.of(
+        [
+            ("hand", (10, 0, 30, 10), 0.8),
+            ("hand", (0, 0, 30, 10), 0.9),
+            ("hand", (90, 0, 9, 9), 0.4),
+        ]
+    )
+    assert distinct(found, 0.45).confidences.tolist() == pytest.approx([0.9, 0.4])
+    # The first two have an IoU of 0.5, and Gaussian Soft-NMS has a sigma of 0.5.
+    assert softened(found, 0.3).confidences.tolist() == pytest.approx(
+        [0.9, 0.8 * np.exp(-0.5), 0.4]
+    )
+    assert softened(found, 0.3).boxes[:, 0].tolist() == [0, 10, 90]
+    assert len(softened(Detections.of([]), 0.3)) == 0

@@ -19,7 +19,7 @@ from aolme_lake.lake.records import RecordCache, SessionRecord
 from aolme_lake.lake.store import Store
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.parts import Part
-from aolme_lake.publishing.publish import is_published, publish, publish_lake_tables
+from aolme_lake.publishing.publish import publish, publish_lake_tables
 from aolme_lake.publishing.regions import drawn_regions
 from aolme_lake.publishing.session import SessionInputs
 
@@ -83,7 +83,7 @@ class Editor:
 
     def is_stale(self, session: str) -> bool:
         with self._editing():
-            return not is_published(self._inputs(session))
+            return not self._inputs(session).is_published
 
     def seats(self, session: str) -> tuple[dict[str, pd.DataFrame], list[tuple[str, str, Edit]]]:
         """Drawn regions by `video_id`, published or not, and each edit with its step and video."""

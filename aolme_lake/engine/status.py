@@ -15,7 +15,6 @@ from aolme_lake.lake.ledger import Ledger
 from aolme_lake.lake.records import VideoRecord, load_records
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.parts import Part
-from aolme_lake.publishing.publish import is_published
 from aolme_lake.publishing.seat_edits import seat_edits
 from aolme_lake.publishing.session import SessionInputs
 
@@ -38,7 +37,7 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
     for session, record in records.items():
         held = entered.by_session.get(session, [])
         inputs = SessionInputs(record, entered)
-        parts, is_current = inputs.parts, is_published(inputs)
+        parts, is_current = inputs.parts, inputs.is_published
         for part in parts:
             regions = [
                 each

@@ -23,7 +23,7 @@ def split_examples(
             "a region. Import labels and regions, and scan their videos."
         )
     splits = dict(stated) if stated.keys() & set(examples["session"]) else _dealt(examples)
-    examples = examples.assign(split=examples["session"].map(splits).fillna("train"))
+    examples = examples.assign(split=[splits.get(name, "train") for name in examples["session"]])
     chosen = pd.concat(
         _choose(rows, str(split), windows) for split, rows in examples.groupby("split")
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from aolme_lake.lake.parquet import as_table, partition_file, read_table, to_bytes, whole_file
-from aolme_lake.lake.records import SessionRecord, digest
+from aolme_lake.lake.records import SessionRecord
 from aolme_lake.lake.schema import SESSION_TABLES
 from aolme_lake.lake.store import Store
 from aolme_lake.publishing.account import Account
@@ -17,9 +17,6 @@ from aolme_lake.publishing.hand_overs import hand_overs
 from aolme_lake.publishing.model_tables import MODEL_TABLES, model_digest, model_tables
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.publishing.totals import totals
-
-PUBLISHING_VERSION = 2
-"""Raise this when a change to the code changes the tables that the same inputs give."""
 
 
 def publish(
@@ -34,7 +31,7 @@ def publish(
     if not (inputs.parts or inputs.held):
         store.commit(dict.fromkeys([*paths.values(), record.path(root)]))
         return []
-    sources = _digest(inputs)
+    sources = inputs.digest
     if record.published == sources and not has_run:
         return []
     model_sources = model_digest(root, inputs)
@@ -69,20 +66,6 @@ def publish_lake_tables(store: Store, entered: Entered) -> None:
     }
     if changes := _changed(tables):
         store.commit(changes)
-
-
-def is_published(inputs: SessionInputs) -> bool:
-    """Whether the tables have taken in every import and edit."""
-    return inputs.record.published == _digest(inputs)
-
-
-def _digest(inputs: SessionInputs) -> str:
-    return digest(
-        PUBLISHING_VERSION,
-        inputs.record.model_dump(include={"videos", "activities"}),
-        [(held.source.id, held.number, held.subject) for held in inputs.held],
-        inputs.people,
-    )
 
 
 def _changed(tables: Mapping[Path, pa.Table]) -> dict[Path, bytes]:

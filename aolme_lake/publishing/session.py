@@ -7,9 +7,12 @@ import pandas as pd
 
 from aolme_lake.activity.edits import Edit, Rename
 from aolme_lake.corpus.people import Person
-from aolme_lake.lake.records import SessionRecord
+from aolme_lake.lake.records import SessionRecord, digest
 from aolme_lake.publishing.entered import Entered, Held
 from aolme_lake.publishing.parts import Part, parts_of
+
+PUBLISHING_VERSION = 2
+"""Raise this when a change to the code changes the tables that the same inputs give."""
 
 
 class SessionInputs:
@@ -25,6 +28,20 @@ class SessionInputs:
         self._names = {name for held in self.held for name in held.entry.people}
         self.people = self.identify([*self.facilitators, *self.members])
         """By each name that the session's imports, file names and roster use."""
+
+    @property
+    def digest(self) -> str:
+        return digest(
+            PUBLISHING_VERSION,
+            self.record.model_dump(include={"videos", "activities"}),
+            [(held.source.id, held.number, held.subject) for held in self.held],
+            self.people,
+        )
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the tables have taken in every import and edit."""
+        return self.record.published == self.digest
 
     def identify(self, other_names: Iterable[str]) -> dict[str, Person]:
         return self._entered.roster.identify(

@@ -8,7 +8,7 @@ import numpy as np
 
 from aolme_lake.vision.boxes import Detections, clipped, scaled
 from aolme_lake.vision.onnx_model import load_model
-from aolme_lake.vision.suppression import distinct
+from aolme_lake.vision.suppression import distinct, softened
 
 LABELS = ("hand", "keyboard", "person")
 """A laptop counts as a keyboard."""
@@ -26,16 +26,18 @@ class Detector(Protocol):
 class CentrePointDetector:
     """Our own small detector. It looks at a picture resized to `short_side_px`."""
 
-    def __init__(self, weights: Path, short_side_px: int, least_confidence: float) -> None:
+    def __init__(
+        self, weights: Path, short_side_px: int, least_confidence: float, soft_nms: bool = False
+    ) -> None:
         self._model = load_model(weights)
         self._short_side_px = short_side_px
-        self._least_confidence = least_confidence
+        self._least_confidence, self._soft_nms = least_confidence, soft_nms
 
     def detect(self, image: np.ndarray) -> Detections:
         size = (image.shape[1], image.shape[0])
         input_size = network_size(size, self._short_side_px)
         logits, sides = self._model.run(cv2.resize(image, input_size)[None])
-        found = read_peaks(logits[0], sides[0], self._least_confidence)
+        found = read_peaks(logits[0], sides[0], self._least_confidence, self._soft_nms)
         boxes = clipped(scaled(found.boxes, np.divide(size, input_size)), size)
         return Detections(boxes, found.labels, found.confidences)
 
@@ -45,7 +47,9 @@ def network_size(size: tuple[int, int], short_side_px: int) -> tuple[int, int]:
     return width, height
 
 
-def read_peaks(logits: np.ndarray, sides: np.ndarray, least_confidence: float) -> Detections:
+def read_peaks(
+    logits: np.ndarray, sides: np.ndarray, least_confidence: float, soft_nms: bool = False
+) -> Detections:
     """Turn the network's maps for one picture into boxes."""
     rows: list[tuple[str, np.ndarray, float]] = []
     for label, logit, side in zip(LABELS, logits, np.split(sides, len(LABELS)), strict=True):
@@ -56,5 +60,6 @@ def read_peaks(logits: np.ndarray, sides: np.ndarray, least_confidence: float) -
         corner = (x + 0.5) * STRIDE - left, (y + 0.5) * STRIDE - top
         boxes = np.stack([*corner, left + right, top + bottom], 1)
         found = Detections(boxes, np.full(len(boxes), label), heat[y, x])
-        rows += distinct(found, DUPLICATE_IOU).rows()[:MOST_PER_LABEL]
+        kept = softened(found, least_confidence) if soft_nms else distinct(found, DUPLICATE_IOU)
+        rows += kept.rows()[:MOST_PER_LABEL]
     return Detections.of(rows)

@@ -1,5 +1,7 @@
 """Non-maximum suppression."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -10,3 +12,11 @@ def distinct(found: Detections, same_iou: float) -> Detections:
     """Surest first, without any box that overlaps a surer one by more than `same_iou`."""
     kept = cv2.dnn.NMSBoxes(found.boxes.tolist(), found.confidences.tolist(), 0, same_iou)
     return found[np.array(kept, int)]
+
+
+def softened(found: Detections, least_confidence: float) -> Detections:
+    """Soft-NMS: a box that overlaps a surer one only loses confidence. Hands do overlap."""
+    confidences, kept = cv2.dnn.softNMSBoxes(
+        found.boxes.round().astype(int).tolist(), found.confidences.tolist(), least_confidence, 0
+    )
+    return replace(found[np.array(kept, int)], confidences=np.array(confidences, np.float32))
