@@ -63,7 +63,7 @@ class Lake:
         """Analyse the videos in these files and folders, doing only what is not done yet.
 
         A bad file raises nothing: it is listed in the report's `problems`, and the rest go on.
-        Each of the lake's `models` takes over its activity from the pipeline.
+        Each of the lake's `models` takes over its activity or objects from the pipeline.
         Results are the same for any `workers` and `chunk_minutes`.
         """
         from aolme_lake.engine.pipeline import load_pipeline
@@ -181,7 +181,8 @@ class Lake:
         family: str = "default",
         name: str | None = None,
         windows: str = "all",
-        pipeline: AnyPath = "fast",
+        pipeline: AnyPath | None = None,
+        models: Sequence[str] = (),
         compare_with: str | None = None,
         device: str | None = None,
         workers: int | None = None,
@@ -193,6 +194,7 @@ class Lake:
         The answer has its scores on unseen sessions, beside those of the pipeline's model, or of
         the stored model `compare_with`. `windows` is `all` or `middle`. The family `dyadic` also
         takes `depths`, `frame_rates`, `epochs` and `batch_size`, and tries every combination.
+        It learns from the boxes of `pipeline`, which for `dyadic` is by default `paper`.
         """
         with _needing_torch():
             from aolme_lake.learning.request import Request
@@ -203,13 +205,61 @@ class Lake:
             family,
             name,
             windows,
-            os.fspath(pipeline),
+            os.fspath(pipeline or ("paper" if family == "dyadic" else "fast")),
+            models,
             compare_with,
             device,
             workers,
             dyadic,
         )
         return train_classifier(self._open(), request, on_progress)
+
+    def train_detector(
+        self,
+        *files: AnyPath,
+        from_labels: bool = False,
+        family: str = "small",
+        name: str | None = None,
+        pipeline: AnyPath = "fast",
+        start_from: AnyPath | None = None,
+        epochs: int = 12,
+        search: bool = False,
+        device: str | None = None,
+        workers: int | None = None,
+        on_progress: Callable[[str], None] = lambda message: None,
+    ) -> pd.DataFrame:
+        """Train on boxed pictures, and store the model under the answer's `attrs["model"]`.
+
+        `from_labels` takes keyboard pictures from the lake's typing labels. `family` is `small` or
+        `faster-rcnn`. `search` finds the best augmentation first, in 28 trainings.
+        """
+        with _needing_torch():
+            from aolme_lake.learning.train_detector import DetectorRequest, train_detector
+
+        request = DetectorRequest(
+            list(map(Path, files)), from_labels, family, name, os.fspath(pipeline),
+            Path(start_from) if start_from else None, epochs, search, device, workers,
+        )  # fmt: skip
+        return train_detector(self._open(create=not from_labels), request, on_progress)
+
+    def add_model(
+        self,
+        file: AnyPath,
+        *,
+        name: str | None = None,
+        activity: str | None = None,
+        fps: int | None = None,
+        labels: Sequence[str] = (),
+    ) -> str:
+        """Store a .pth checkpoint as one of the lake's models, and give its name.
+
+        A dyadic classifier needs its `activity` and `fps`, and a Faster R-CNN its `labels`.
+        """
+        with _needing_torch():
+            from aolme_lake.learning.adopting import add_model
+
+        root, activity = self._open(create=True).root, activity and activity.lower()
+        return add_model(root, Path(file), name, activity, fps, labels).name
 
     def models(self) -> pd.DataFrame:
         """The lake's own models, oldest first."""
@@ -218,13 +268,19 @@ class Lake:
         return list_models(self._open().root)
 
     def evaluate_detector(
-        self, annotations: AnyPath, *, pipeline: AnyPath = "fast", min_area: float = 0
+        self,
+        annotations: AnyPath,
+        *,
+        pipeline: AnyPath = "fast",
+        models: Sequence[str] = (),
+        min_area: float = 0,
     ) -> pd.DataFrame:
-        """Average precision at IoU 0.5 for each class, on the pictures of a COCO file."""
+        """Average precision at IoU 0.5 for each class, on a file of boxed pictures."""
         from aolme_lake.answers.detector_scores import evaluate_detector
         from aolme_lake.engine.pipeline import load_pipeline
 
-        return evaluate_detector(Path(annotations), load_pipeline(os.fspath(pipeline)), min_area)
+        settings = load_pipeline(os.fspath(pipeline), self.path, models)
+        return evaluate_detector(Path(annotations), settings, min_area)
 
     def export(
         self,
@@ -291,10 +347,10 @@ class Lake:
             on_ready(f"There was no lake at {self.path}, so this is a new and empty one.")
         serve(self._open(), settings, open_browser, on_ready)
 
-    def _open(self) -> Store:
+    def _open(self, create: bool = False) -> Store:
         from aolme_lake.lake.store import Store
 
-        store = Store.open(self.path)
+        store = Store.create(self.path) if create else Store.open(self.path)
         if store.is_behind():
             from aolme_lake.engine.writer import catch_up
 

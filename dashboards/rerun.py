@@ -7,7 +7,6 @@ from collections import defaultdict
 from aolme_lake.engine.editor import Editor
 from aolme_lake.engine.pipeline import DEFAULT
 from aolme_lake.errors import AolmeError
-from aolme_lake.lake.records import VideoRecord, load_record
 from aolme_lake.lake.store import Store
 
 
@@ -15,19 +14,11 @@ class Rerun:
     def __init__(self, store: Store, editor: Editor) -> None:
         self._store, self._editor = store, editor
 
-    def unanalysed(self, session: str) -> list[VideoRecord]:
-        record = load_record(self._store.root, session)
-        return [
-            video
-            for video in (record.videos.values() if record else ())
-            if video.file.info and video.file.path.exists() and (video.failure or not video.results)
-        ]
-
     def __call__(self, session: str) -> None:
         """Analysed video is not decoded again. The rest goes to `aolme run`, in its own process."""
         self._editor.republish(session)
         paths = defaultdict(list)
-        for video in self.unanalysed(session):
+        for video in self._editor.unanalysed(session):
             paths[video.pipeline or DEFAULT, video.models].append(str(video.file.path))
         for (pipeline, models), own in paths.items():
             options = [f"--lake={self._store.root}", f"--pipeline={pipeline}"]

@@ -1,9 +1,7 @@
 """From imported labels to a stored model, and a run that uses it."""
 
-import json
 import shutil
 
-import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,10 +11,16 @@ from aolme_lake import AolmeError, Lake
 from aolme_lake.drawn.classroom import SIZE, Classroom
 from aolme_lake.lake.store import Store
 from aolme_lake.learning import dyadic_family
-from aolme_lake.learning.dyadic_family import Trial, augmented, best_network, run_trial, should_stop
+from aolme_lake.learning.dyadic_family import (
+    Trial,
+    augmented,
+    best_network,
+    best_of,
+    run_trial,
+    should_stop,
+)
 from aolme_lake.learning.examples import find_examples
-from aolme_lake.learning.search import best_of
-from tests.conftest import aolme, tuples, write
+from tests.conftest import tuples, write
 from tests.videos import write_video
 
 LENGTH_S, PEOPLE = 60, "ABCDE"
@@ -221,25 +225,3 @@ def test_a_trial_that_is_stopped_goes_on_from_its_last_epoch(device, tmp_path, m
     torch.testing.assert_close(
         best_network(stopped).state_dict(), best_network(whole).state_dict(), atol=0.003, rtol=0
     )
-
-
-def test_evaluate_detector_counts_misses_and_ignores_small_boxes(tmp_path):
-    image, objects = Classroom(3, 60).draw(5)
-    cv2.imwrite(str(tmp_path / "a.png"), image[..., ::-1])
-    keyboard = objects.labelled("keyboard").boxes[0].tolist()
-    coco = {
-        "images": [{"id": 7, "file_name": "a.png"}],
-        "categories": [{"id": 1, "name": "Laptop"}, {"id": 2, "name": "cup"}],
-        "annotations": [
-            {"image_id": 7, "category_id": 1, "bbox": box} for box in (keyboard, [1, 1, 9, 9])
-        ],
-    }
-    path = write(tmp_path / "boxes.json", json.dumps(coco))
-
-    def scored(*options):
-        return json.loads(aolme("evaluate", "detector", path, "--format", "json", *options).stdout)
-
-    assert scored() == [{"label": "keyboard", "ap50": pytest.approx(0.5, abs=0.01), "objects": 2}]
-    assert scored("--min-area", 900) == [{"label": "keyboard", "ap50": 1, "objects": 1}]
-    with pytest.raises(AolmeError, match="not in COCO's format"):
-        Lake().evaluate_detector(write(path, "[]"))

@@ -13,7 +13,7 @@ from aolme_lake.training.export import load_weights
 from aolme_lake.training.mosaics import make_mosaic
 from aolme_lake.training.pictures import Picture, draw_pictures
 from aolme_lake.training.rehearsals import RESTING, rehearse_drawn
-from aolme_lake.training.train_detector import train_round
+from aolme_lake.training.train_detector import Round, train_round
 from aolme_lake.training.train_motion import describe_motion, fit_motion
 from aolme_lake.vision.boxes import Detections
 from aolme_lake.vision.motion import DESCRIPTORS
@@ -52,13 +52,13 @@ def test_a_label_that_a_picture_lacks_is_not_taken_for_background():
     hands_only = Picture(
         IMAGE, Detections.of([("hand", (240, 150, 40, 40), 1)]), frozenset({"hand"}), ""
     )
-    mosaic = make_mosaic([hands_only], np.ones(1), 224, np.random.default_rng(0))
+    mosaic = make_mosaic([hands_only], np.ones(1), (1, 1, 1), 224, np.random.default_rng(0))
     assert mosaic.heat[0].max() == 1 and mosaic.judged[0].mean() > 0.9
     assert not mosaic.judged[1:].any()
 
 
 def test_stopped_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
 
     def train(name, stop_at=None):
         torch.manual_seed(0)
@@ -80,7 +80,7 @@ def test_stopped_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
 def test_detector_training_changes_only_the_parts_it_should(tmp_path):
     network = DetectorNet()
     before = {name: value.clone() for name, value in network.state_dict().items()}
-    train_round(network, draw_pictures(2), {"drawn": 1}, 2, tmp_path / "round.pt")
+    train_round(network, draw_pictures(2), Round({"drawn": 1}), 2, tmp_path / "round.pt")
     changed = {
         name.split(".")[0]
         for name, value in network.state_dict().items()

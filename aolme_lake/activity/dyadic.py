@@ -38,7 +38,12 @@ def crop_frames(window: Window, box: np.ndarray, frames_per_s: int) -> np.ndarra
     return np.stack(crops + crops[-1:] * (WINDOW_S * frames_per_s - len(crops)))
 
 
+def squared(crops: np.ndarray) -> np.ndarray:
+    """The paper's pixels: blue, green and red, stretched square."""
+    swapped = (cv2.cvtColor(crop, cv2.COLOR_RGB2BGR) for crop in crops)
+    return np.stack([cv2.resize(crop, (SIDE_PX, SIDE_PX)) for crop in swapped])
+
+
 def stretch(crops: np.ndarray) -> np.ndarray:
-    """The paper's input: blue, green and red from 0 to 255, stretched square, channels first."""
-    squares = np.stack([cv2.resize(crop, (SIDE_PX, SIDE_PX)) for crop in crops])
-    return squares[..., ::-1].transpose(3, 0, 1, 2).astype(np.float32, order="C")
+    """The network's input: from 0 to 255, channels first."""
+    return squared(crops).transpose(3, 0, 1, 2).astype(np.float32, order="C")

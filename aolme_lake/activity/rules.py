@@ -1,6 +1,18 @@
-"""The settings that turn an activity's scores into episodes."""
+"""The settings that choose an activity's boxes, and turn their scores into episodes."""
+
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+
+class ProposalRules(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    proposed_by: tuple[Literal["hand", "hand_cluster", "keyboard", "motion"], ...] = Field(
+        min_length=1
+    )
+    classifies: Literal["spots", "regions"] = "spots"
+    """Those things' own boxes, or each drawn region that touches one of them."""
 
 
 class EpisodeRules(BaseModel):

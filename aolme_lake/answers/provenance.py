@@ -67,9 +67,8 @@ def _settings(activity: str, result: Result, pipelines: list[Pipeline]) -> dict[
         "episodes": result.rules.model_dump(),
     }
     for pipeline in pipelines:
-        if (
-            activity in pipeline.results
-            and pipeline.results[activity].scores_key == result.scores_key
+        if activity in pipeline.results and result.scores_key.startswith(
+            pipeline.results[activity].scores_key
         ):
             # Weights are named by their hash, since their path is the user's own.
             shared = pipeline.model_dump(
@@ -79,6 +78,8 @@ def _settings(activity: str, result: Result, pipelines: list[Pipeline]) -> dict[
                     "models": True,
                     "activities": True,
                     "detector": {"weights"},
+                    "hands": {"detector": {"weights"}},
+                    "keyboards": {"detector": {"weights"}},
                 },
             )
             own = pipeline.activities[activity].model_dump(

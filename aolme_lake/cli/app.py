@@ -35,8 +35,10 @@ app.add_typer(evaluate, name="evaluate")
 
 train = typer.Typer(help="Train a model of your own.", no_args_is_help=True)
 train.command("classifier")(learning.train_classifier)
+train.command("detector")(learning.train_detector)
 app.add_typer(train, name="train")
 app.command()(learning.models)
+app.command("add-model")(learning.add_model)
 
 
 def main() -> None:

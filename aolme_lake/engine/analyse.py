@@ -1,5 +1,6 @@
 """The work of one Dask task: decode a chunk once, and leave its checkpoints."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -7,9 +8,11 @@ from typing import NamedTuple
 import cv2
 import pandas as pd
 
+from aolme_lake.activity.given import Given
 from aolme_lake.activity.grid import BLOCK_S, SEGMENT_S, WINDOW_S
 from aolme_lake.activity.intervals import Span, subtract
-from aolme_lake.activity.scoring import ScoredSpot, score_spots, spots_of
+from aolme_lake.activity.proposals import Proposals
+from aolme_lake.activity.scoring import ScoredSpot, score_window
 from aolme_lake.activity.window import Window
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.pipeline import Pipeline
@@ -18,7 +21,6 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.video.decode import MOST_WAIT_S, sample_frames
 from aolme_lake.video.frame import Frame
-from aolme_lake.vision.boxes import Detections
 from aolme_lake.vision.watcher import Sighting, Watcher
 
 
@@ -29,57 +31,64 @@ def load_models(pipeline: Pipeline) -> None:
             "A second OpenCV package has replaced the one that aolme-lake needs. Uninstall every "
             "opencv package, then run `pip install opencv-contrib-python-headless`."
         )
-    for model in (pipeline.detector, *(each.classifier for each in pipeline.activities.values())):
+    for model in (
+        *pipeline.detectors.values(),
+        *(each.classifier for each in pipeline.activities.values()),
+    ):
         model.build()
 
 
 class Segment(NamedTuple):
     frames: list[Frame]
     sightings: list[Sighting]
-    windows: list[tuple[Window, Span, Detections]]
-    """Each with its span and the spots proposed in it."""
+    windows: list[Proposals]
 
 
 def analyse(chunk: Chunk) -> None:
     video, pipeline, info = chunk.video, chunk.pipeline, chunk.video.info
     assert info is not None
     _check_unchanged(chunk)
-    detections = Checkpoints(chunk.root, video, pipeline.detections_key)
+    detections = Checkpoints(chunk.root, video, next(iter(chunk.results.values())).detections_key)
     known = known_sightings(detections, chunk.blocks) if chunk.is_detected else None
     classifiers = {name: pipeline.activities[name].classifier.build() for name in chunk.activities}
 
     sightings: list[Sighting] = []
     scores: dict[str, list[ScoredSpot]] = {name: [] for name in classifiers}
     shown: list[Span] = []
-    for segment in segments(video, pipeline, chunk.span, known):
+    for segment in segments(video, pipeline, chunk.given, chunk.span, known):
         sightings += segment.sightings
         shown += [(each.time_s, each.time_s + 1 / pipeline.frames_per_s) for each in segment.frames]
-        for window, span, spots in segment.windows:
+        for proposals in segment.windows:
             for name, classifier in classifiers.items():
-                proposed_by = pipeline.activities[name].proposed_by
-                scores[name] += score_spots(window, span, spots, proposed_by, classifier)
+                scores[name] += score_window(proposals, pipeline.activities[name], classifier)
 
     _check_unchanged(chunk)
     unreadable = _gaps(chunk.span, shown, info.duration_s)
     if known is None:
         detections.save(chunk.blocks, pd.DataFrame(sightings, columns=Sighting._fields), unreadable)
     for name, rows in scores.items():
-        checkpoints = Checkpoints(chunk.root, video, pipeline.results[name].scores_key)
+        checkpoints = Checkpoints(chunk.root, video, chunk.results[name].scores_key)
         checkpoints.save(chunk.blocks, pd.DataFrame(rows, columns=ScoredSpot._fields), unreadable)
 
 
 def segments(
-    video: VideoFile, pipeline: Pipeline, span: Span, known: dict[float, list[Sighting]] | None
+    video: VideoFile,
+    pipeline: Pipeline,
+    given: Given,
+    span: Span,
+    known: dict[float, list[Sighting]] | None,
 ) -> Iterator[Segment]:
     """Training walks this way too, so a model learns from the very boxes that it will be given."""
     cv2.setNumThreads(1)
     info = video.info
     assert info is not None
-    detector = pipeline.detector.build()
+    built = {model.id: model.build() for model in pipeline.detectors.values()}
+    detectors = {label: built[model.id] for label, model in pipeline.detectors.items()}
     frames = sample_frames(video.path, info, *span, pipeline.frames_per_s)
-    for _, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
+    for number, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
         watcher = Watcher(
-            detector,
+            detectors,
+            _imported(given.during(number * BLOCK_S, (number + 1) * BLOCK_S)),
             pipeline.hands.detect_every_s,
             pipeline.keyboards.detect_every_s,
             pipeline.keyboards.track_every_s,
@@ -87,12 +96,18 @@ def segments(
         )
         for segment_s, own in _steps(block, SEGMENT_S):
             seen = watcher.watch(own, segment_s) if known is None else known.get(segment_s, [])
-            windows = []
+            regions, windows = given.during(segment_s, segment_s + SEGMENT_S).regions, []
             for start_s, its in _steps(iter(own), WINDOW_S):
-                window = Window(its, pipeline.frames_per_s)
                 during = (start_s, min(start_s + WINDOW_S, info.duration_s))
-                windows.append((window, during, spots_of(window, during, seen)))
+                windows.append(Proposals(Window(its, pipeline.frames_per_s), during, seen, regions))
             yield Segment(own, seen, windows)
+
+
+def _imported(given: Given) -> dict[str, list[Sighting]]:
+    found: dict[str, list[Sighting]] = {label: [] for label in given.imported_labels}
+    for row in () if given.detections is None else given.detections.itertuples(index=False):
+        found[row[1]].append(Sighting._make([*row, math.nan, "imported"]))
+    return found
 
 
 def _steps(frames: Iterator[Frame], step_s: int) -> Iterator[tuple[float, list[Frame]]]:

@@ -6,8 +6,9 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from itertools import islice
 from multiprocessing import resource_tracker
 from types import ModuleType
@@ -88,6 +89,13 @@ def connect(workers: int, scheduler: str | None) -> Iterator[Client]:
                 )
                 client = stack.enter_context(Client(cluster, set_as_default=False))
         yield client
+
+
+@contextmanager
+def on_demand(workers: int | None) -> Iterator[Callable[[], Client]]:
+    """A local cluster that starts only if it is called for."""
+    with ExitStack() as stack:
+        yield cache(lambda: stack.enter_context(connect(workers or default_workers(), None)))
 
 
 @contextmanager

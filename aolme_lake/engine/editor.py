@@ -12,10 +12,12 @@ import pandas as pd
 from aolme_lake.activity.edits import Challenge, Edit, Keyframe, Rename
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.people import ANY_GROUP, Person, Role, RosterRow
+from aolme_lake.engine.plan import work_left
+from aolme_lake.engine.supplied import LastPipelines
 from aolme_lake.errors import AolmeError
 from aolme_lake.formats.contents import Entry
 from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
-from aolme_lake.lake.records import RecordCache, SessionRecord
+from aolme_lake.lake.records import RecordCache, SessionRecord, VideoRecord
 from aolme_lake.lake.store import Store
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.parts import Part
@@ -84,6 +86,21 @@ class Editor:
     def is_stale(self, session: str) -> bool:
         with self._editing():
             return not self._inputs(session).is_published
+
+    def unanalysed(self, session: str) -> list[VideoRecord]:
+        """The videos that their pipeline has yet to decode, at all or for new regions."""
+        with self._editing():
+            inputs = self._inputs(session)
+        videos = []
+        pipelines = LastPipelines(self._store.root)
+        for video_id, video in inputs.record.videos.items():
+            pipeline, given = pipelines.of(video_id, inputs)
+            has_work = pipeline and work_left(
+                self._store.root, video_id, video.file, pipeline, given
+            )
+            if has_work and video.file.path.exists():
+                videos.append(video)
+        return videos
 
     def seats(self, session: str) -> tuple[dict[str, pd.DataFrame], list[tuple[str, str, Edit]]]:
         """Drawn regions by `video_id`, published or not, and each edit with its step and video."""

@@ -19,7 +19,8 @@ from pydantic import (
     ValidationError,
 )
 
-from aolme_lake.activity.rules import EpisodeRules
+from aolme_lake.activity.given import Given
+from aolme_lake.activity.rules import EpisodeRules, ProposalRules
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.models import StoredModel, load_model_record, model_folder
 from aolme_lake.lake.records import Result, digest
@@ -62,17 +63,16 @@ class Model(Settings):
 class Hands(Settings):
     detect_every_s: Literal[1, 3]
     least_cluster_area_px: float = Field(ge=0)
+    detector: Model | None = None
 
 
 class Keyboards(Settings):
     detect_every_s: Literal[1, 2, 3, 4, 5, 6, 10, 12]
     track_every_s: Literal[1, 2, 3]
+    detector: Model | None = None
 
 
-class Activity(Settings):
-    proposed_by: tuple[Literal["hand", "hand_cluster", "keyboard", "motion"], ...] = Field(
-        min_length=1
-    )
+class Activity(ProposalRules):
     classifier: Model
     episodes: EpisodeRules
 
@@ -81,8 +81,9 @@ class Pipeline(Settings):
     source: str
     """A shipped pipeline's name, or the file's full path."""
     models: tuple[str, ...] = ()
-    """The lake's models that have taken over activities."""
+    """The lake's models that have taken over activities, hands or keyboards."""
     frames_per_s: int = Field(ge=2, le=30)
+    use_imported_detections: bool = False
     detector: Model
     hands: Hands
     keyboards: Keyboards
@@ -90,15 +91,45 @@ class Pipeline(Settings):
         Field(min_length=1)
     )
 
+    @property
+    def detectors(self) -> dict[str, Model]:
+        return {
+            "hand": self.hands.detector or self.detector,
+            "keyboard": self.keyboards.detector or self.detector,
+            "person": self.detector,
+        }
+
+    @property
+    def classifies_regions(self) -> bool:
+        return any(activity.classifies == "regions" for activity in self.activities.values())
+
     @cached_property
     def detections_key(self) -> str:
         return "detections-" + digest(
-            ANALYSIS_VERSION, self.detector.id, dict(self.hands), dict(self.keyboards)
+            ANALYSIS_VERSION,
+            [model.id for model in self.detectors.values()],
+            [each.model_dump(exclude={"detector"}) for each in (self.hands, self.keyboards)],
         )
+
+    def results_from(self, given: Given) -> dict[str, Result]:
+        """`results`, with keys that end in a mark of what else they were made from."""
+        if given.regions is None and given.detections is None:
+            return self.results
+        marked = {}
+        for name, result in self.results.items():
+            uses_regions = self.activities[name].classifies == "regions"
+            keys = {
+                "detections_key": result.detections_key + given.detections_mark,
+                "scores_key": result.scores_key
+                + given.detections_mark
+                + given.regions_mark * uses_regions,
+            }
+            marked[name] = result.model_copy(update=keys)
+        return marked
 
     @cached_property
     def results(self) -> dict[str, Result]:
-        """Regions and episode rules are not in the keys: changing them decodes nothing."""
+        """Episode rules are not in the keys: changing them decodes nothing."""
         return {
             name: Result(
                 detections_key=self.detections_key,
@@ -107,6 +138,7 @@ class Pipeline(Settings):
                     self.detections_key,
                     self.frames_per_s,
                     sorted(activity.proposed_by),
+                    activity.classifies,
                     activity.classifier.id,
                 ),
                 model_id=activity.classifier.id,
@@ -119,17 +151,16 @@ class Pipeline(Settings):
 def load_pipeline(
     name_or_file: str | Path, lake: Path | None = None, models: Sequence[str] = ()
 ) -> Pipeline:
-    """Each of the lake's `models` takes over its activity."""
+    """Each of the lake's `models` takes over its activity, or the objects that it detects."""
     path = _locate(str(name_or_file), Path.cwd())
     source = path.stem if path.parent == SHIPPED_PIPELINES else str(path)
     settings, taken = _read(path, ()), dict[str, str]()
     for name in models:
         assert lake is not None
         model = load_model_record(lake, name)
-        if taken.setdefault(model.activity, name) != name:
-            raise AolmeError(
-                f"{taken[model.activity]} and {name} are both for {model.activity}. Choose one."
-            )
+        for job in model.jobs:
+            if taken.setdefault(job, name) != name:
+                raise AolmeError(f"{taken[job]} and {name} are both for {job}. Choose one.")
         settings = _with_model(settings, model, model_folder(lake, name))
     try:
         return Pipeline.model_validate({**settings, "source": source, "models": tuple(models)})
@@ -145,6 +176,8 @@ def load_pipeline(
 def _with_model(settings: dict[str, Any], model: StoredModel, folder: Path) -> dict[str, Any]:
     """The pipeline keeps its own rules for episodes, where it has the activity."""
     own = _laid_over({}, model.pipeline_settings, folder / "model.json")
+    if model.activity is None:
+        return settings | {part: settings.get(part, {}) | own[part] for part in own}
     activities = dict(settings.get("activities", {}))
     rules = {
         key: value for key, value in activities.get(model.activity, {}).items() if key == "episodes"

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+from aolme_lake.activity.given import Given
 from aolme_lake.activity.grid import BLOCK_S
 from aolme_lake.activity.intervals import total_s
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.lake.checkpoints import Checkpoints
-from aolme_lake.lake.records import VideoRecord
+from aolme_lake.lake.records import Result, VideoRecord
 
 MOST_BLOCKS = 5
 
@@ -22,6 +23,8 @@ class Chunk:
     video_id: str
     video: VideoFile
     pipeline: Pipeline
+    results: dict[str, Result]
+    given: Given
     blocks: range
     is_detected: bool
     activities: tuple[str, ...]
@@ -38,14 +41,17 @@ class Chunk:
         return self.span[1] - self.span[0]
 
 
-def work_left(root: Path, video_id: str, video: VideoFile, pipeline: Pipeline) -> list[Chunk]:
+def work_left(
+    root: Path, video_id: str, video: VideoFile, pipeline: Pipeline, given: Given
+) -> list[Chunk]:
     """One chunk for each run of blocks that lack the same checkpoints."""
     if video.info is None:
         return []
-    detected = Checkpoints(root, video, pipeline.detections_key).files()
+    results = pipeline.results_from(given)
+    detected = Checkpoints(root, video, pipeline.detections_key + given.detections_mark).files()
     scored = {
         name: Checkpoints(root, video, result.scores_key).files()
-        for name, result in pipeline.results.items()
+        for name, result in results.items()
     }
 
     def state(block: int) -> tuple[bool, tuple[str, ...]]:
@@ -58,7 +64,11 @@ def work_left(root: Path, video_id: str, video: VideoFile, pipeline: Pipeline) -
         blocks = list(run)
         if activities or not is_detected:
             span = range(blocks[0], blocks[-1] + 1)
-            chunks.append(Chunk(root, video_id, video, pipeline, span, is_detected, activities))
+            chunks.append(
+                Chunk(
+                    root, video_id, video, pipeline, results, given, span, is_detected, activities
+                )
+            )
     return chunks
 
 
@@ -69,7 +79,8 @@ def cut(work: list[Chunk], workers: int, chunk_minutes: int | None) -> Iterator[
         rest = whole.blocks
         while rest:
             count = chunk_minutes or min(max(blocks_left // (3 * workers), 1), MOST_BLOCKS)
-            yield replace(whole, blocks=rest[:count])
+            chunk = replace(whole, blocks=rest[:count])
+            yield replace(chunk, given=whole.given.during(*chunk.span))
             blocks_left, rest = blocks_left - len(rest[:count]), rest[count:]
 
 

@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
+from aolme_lake.activity.given import NOTHING_GIVEN, Given
 from aolme_lake.corpus.discover import Found, absolute, discover
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk, cut, damage_in, work_left
 from aolme_lake.engine.report import Report
+from aolme_lake.engine.supplied import given_to
 from aolme_lake.engine.writer import Writer, writing
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.progress import telling_progress
-from aolme_lake.lake.records import VideoRecord
 from aolme_lake.lake.store import Store
+from aolme_lake.publishing.session import SessionInputs
 
 OnProgress = Callable[[float, float], None]
 """Called with the seconds of video done, and the seconds to do in all."""
@@ -86,15 +89,23 @@ class Job:
             record = self.catalogue.record_of(video_id)
             record.activities = sorted({*record.activities, *pipeline.activities})
 
+    @cached_property
+    def _given(self) -> dict[str, Given]:
+        given: dict[str, Given] = {}
+        for session in {self.catalogue.record_of(video_id).session for video_id in self.video_ids}:
+            inputs = SessionInputs(self.catalogue.records[session], self.writer.entered)
+            given |= given_to(self.pipeline, inputs)
+        return given
+
     def plan(self) -> list[Chunk]:
         """The work to do. Videos that need none take up the pipeline's settings now."""
         work = []
         for video_id in self.video_ids:
-            video = self.catalogue[video_id]
-            if left := work_left(self.root, video_id, video.file, self.pipeline):
+            video, given = self.catalogue[video_id], self._given.get(video_id, NOTHING_GIVEN)
+            if left := work_left(self.root, video_id, video.file, self.pipeline, given):
                 work += left
             else:
-                self._finish(video, None)
+                self._finish(video_id, None)
         return work
 
     def analyse(
@@ -130,17 +141,18 @@ class Job:
                     self.report.decoded_s += chunk.length_s
                 of_video[chunk.video_id] -= 1
                 if not of_video[chunk.video_id]:
-                    self._finish(self.catalogue[chunk.video_id], failures.get(chunk.video_id))
+                    self._finish(chunk.video_id, failures.get(chunk.video_id))
                     record = self.catalogue.record_of(chunk.video_id)
                     of_session[record.session] -= 1
                     if not of_session[record.session]:
                         self.writer.publish(record.session)
 
-    def _finish(self, video: VideoRecord, failure: str | None) -> None:
+    def _finish(self, video_id: str, failure: str | None) -> None:
         """Make this pipeline's results current. After a failure, earlier ones are not given up."""
+        video, given = self.catalogue[video_id], self._given.get(video_id, NOTHING_GIVEN)
         video.pipeline, video.models = self.pipeline.source, self.pipeline.models
         video.failure = failure
-        for name, result in self.pipeline.results.items():
+        for name, result in self.pipeline.results_from(given).items():
             if not (failure and name in video.results):
                 video.results.pop(name, None)
                 video.results[name] = result

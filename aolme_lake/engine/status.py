@@ -1,16 +1,16 @@
 """What is done, stale, failed or missing, and why."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
+from aolme_lake.activity.given import Given
 from aolme_lake.corpus.sessions import missing_parts
-from aolme_lake.engine.pipeline import DEFAULT, Pipeline, load_pipeline
+from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import damage_in, work_left
-from aolme_lake.errors import AolmeError
+from aolme_lake.engine.supplied import LastPipelines
 from aolme_lake.lake.ledger import Ledger
 from aolme_lake.lake.records import VideoRecord, load_records
 from aolme_lake.publishing.entered import Entered
@@ -23,13 +23,7 @@ COLUMNS = ["session", "camera", "part", "file_name", "minutes", "state", "why"]
 
 def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
     """Without a pipeline, each video is held against the one last run on it, as it is now."""
-
-    @cache
-    def last_run(source: str, models: tuple[str, ...]) -> Pipeline | None:
-        with suppress(AolmeError):
-            return load_pipeline(source, root, models)
-        return None
-
+    pipelines = LastPipelines(root, pipeline)
     records = load_records(root)
     entered = Entered(Ledger(root), records.values())
     is_unread = cache(entered.ledger.is_unread)
@@ -56,7 +50,7 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
                     root,
                     part.video_id,
                     video,
-                    pipeline or last_run(video.pipeline or DEFAULT, video.models),
+                    *pipelines.of(part.video_id, inputs),
                     any(map(is_unread, region_files)),
                 )
                 if state == "done" and not is_current:
@@ -80,7 +74,12 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
 
 
 def _state(
-    root: Path, video_id: str, video: VideoRecord, pipeline: Pipeline | None, regions_changed: bool
+    root: Path,
+    video_id: str,
+    video: VideoRecord,
+    pipeline: Pipeline | None,
+    given: Given,
+    regions_changed: bool,
 ) -> tuple[str, str]:
     file = video.file
     if file.path.exists() and not file.is_unchanged():
@@ -90,20 +89,23 @@ def _state(
     if video.failure:
         return "failed", _sentence(f"{video.failure}.")
     left_s = (
-        sum(chunk.length_s for chunk in work_left(root, video_id, file, pipeline))
+        sum(chunk.length_s for chunk in work_left(root, video_id, file, pipeline, given))
         if pipeline
         else 0
     )
     if not video.results:
         return "pending", f"{left_s / 60:.1f} minutes are left to analyse."
     if left_s:
-        return "stale", f"{left_s / 60:.1f} minutes lack results for this content and these models."
+        return (
+            "stale",
+            f"{left_s / 60:.1f} minutes lack results for this content, models and boxes.",
+        )
     if pipeline and any(
-        video.results.get(name) != result for name, result in pipeline.results.items()
+        video.results.get(name) != result for name, result in pipeline.results_from(given).items()
     ):
         return "stale", "The pipeline's settings have changed. A run will decode nothing."
     if regions_changed:
-        return "stale", "Its region file has changed. Import it or run again: nothing is decoded."
+        return "stale", "Its region file has changed. Import it or run again."
     if damage := file.complaint() or damage_in(root, video):
         return "damaged", _sentence(damage)
     return "done", ""

@@ -6,14 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from defusedxml import DefusedXmlException, ElementTree
-
 from aolme_lake.errors import InputError
 from aolme_lake.formats import boris, cvat, detections, elan, labels, regions, roster, sessions
 from aolme_lake.formats.columns import ACTIVITY, END, GROUP, PERSON, START, VIDEO
 from aolme_lake.formats.contents import Contents, Hints, NothingToUse
 from aolme_lake.formats.grids import WORKBOOK_SUFFIXES, Grid, check_size, read_grids
 from aolme_lake.formats.sheets import Sheet, column_key
+from aolme_lake.formats.xml_tree import read_xml
 
 XML_SUFFIXES = {".eaf", ".xml"}
 OTHER_WORKBOOKS = {".xls", ".ods", ".numbers"}
@@ -110,15 +109,10 @@ def _read_tables(tables: list[tuple[Form, Sheet]], hints: Hints) -> Contents:
 
 
 def _read_xml(path: Path, hints: Hints) -> Contents:
-    try:
-        root = ElementTree.parse(path).getroot()
-    except (ElementTree.ParseError, DefusedXmlException, ValueError, LookupError) as error:
-        raise InputError(
-            f"{path}: it is not sound XML ({error}). Save or export it again."
-        ) from None
-    if root is not None and root.tag == "ANNOTATION_DOCUMENT":
+    root = read_xml(path)
+    if root.tag == "ANNOTATION_DOCUMENT":
         return elan.read_elan(path, root, hints)
-    if root is not None and root.tag == "annotations":
+    if root.tag == "annotations":
         return cvat.read_cvat(path, root, hints)
     raise NothingToUse(f"{path}: it holds nothing we use. It is neither ELAN's nor CVAT's XML.")
 

@@ -4,10 +4,11 @@ import datetime as dt
 import re
 import shutil
 import uuid
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from aolme_lake.errors import AolmeError
 
@@ -16,10 +17,12 @@ WEIGHTS = "weights.onnx"
 
 class StoredModel(BaseModel):
     name: str
-    activity: str
+    activity: str | None = None
+    detects: tuple[str, ...] = ()
+    """A detector has these labels instead of an activity."""
     family: str
-    made_at: dt.datetime
-    version: str
+    made_at: dt.datetime = Field(default_factory=lambda: dt.datetime.now(dt.UTC))
+    version: str = Field(default_factory=lambda: version("aolme-lake"))
     """Of aolme-lake."""
     pipeline_settings: dict[str, Any]
     """What a pipeline that uses it must have, in the form of a pipeline file."""
@@ -28,6 +31,10 @@ class StoredModel(BaseModel):
     """The sessions of each split, their counts of windows, and the imports that labelled them."""
     scores: list[dict[str, Any]] = []
     """On the test sessions: this model's, and those of the model that it was compared with."""
+
+    @property
+    def jobs(self) -> tuple[str, ...]:
+        return (self.activity,) if self.activity else tuple(f"{each}s" for each in self.detects)
 
 
 def model_folder(root: Path, name: str) -> Path:
@@ -47,7 +54,7 @@ def free_name(root: Path, wanted: str | None, stem: str) -> str:
 def store_model(root: Path, model: StoredModel, weights: Path) -> None:
     (staged := root / "models" / f".{uuid.uuid4().hex}.part").mkdir(parents=True)
     try:
-        shutil.copyfile(weights, staged / WEIGHTS)
+        shutil.copyfile(weights, staged / weights.name)
         (staged / "model.json").write_text(model.model_dump_json(indent=1), "utf-8")
         staged.rename(model_folder(root, model.name))
     finally:

@@ -134,7 +134,7 @@ def train_default(
     scores = bags["test"].logits(head).sigmoid().cpu().numpy() if "test" in bags else np.zeros(0)
     shapes = torch.zeros(2, CROP_PX, CROP_PX, 3, dtype=torch.uint8), torch.zeros(2, DESCRIPTORS)
     export_onnx(
-        _Fitted(activity, head.cpu()), shapes, ((0,), (0,)), out, {"classes": activity}, halve=True
+        _Fitted(activity, head.cpu()), shapes, ((0,), (0,)), out, {"classes": activity}, shrink=True
     )
     return scores, {"decay": decay}
 

@@ -5,6 +5,7 @@ import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -49,6 +50,7 @@ class Trial:
     batch_size: int
     """0 for the device's quickest."""
     device: str
+    task: ClassVar = "aolme_lake.learning.dyadic_family:run_trial"
 
     @property
     def folder(self) -> Path:
@@ -195,3 +197,9 @@ def quickest_batch_size(network: DyadicNet, device: str) -> int:
             break
         best, best_rate = size, rate
     return best
+
+
+def best_of(search: list[dict]) -> int:
+    """By validation AUC. Among equals, the lowest rate, then the fewest parameters."""
+    ranks = [(-row["validation_auc"], row["frames_per_s"], row["parameters"]) for row in search]
+    return ranks.index(min(ranks))

@@ -11,7 +11,7 @@ from aolme_lake.activity.agreement import seconds_in
 from aolme_lake.activity.grid import WINDOW_S
 from aolme_lake.activity.intervals import Span
 from aolme_lake.activity.verdicts import after_reviews
-from aolme_lake.lake.query import Chosen, select_all
+from aolme_lake.lake.query import Chosen, select, select_all
 from aolme_lake.lake.store import Store
 from aolme_lake.publishing.rows import grouped, spans_of
 from aolme_lake.vision.boxes import BOX_COLUMNS
@@ -43,12 +43,12 @@ QUERIES = {
     "alarms": f"""
         SELECT video_id, person, start_s, end_s FROM scores t {_JUDGED}
         WHERE activity = $activity AND score >= {HARD_SCORE}""",
-    "splits": """
-        SELECT DISTINCT ON (session) session, split
-        FROM splits p JOIN session_totals s ON session_key(s) = session_key(p)
-        WHERE coalesce(p.activity, $activity) = $activity
-        ORDER BY session, p.activity NULLS LAST""",
 }
+SPLITS = """
+    SELECT DISTINCT ON (session) session, split
+    FROM splits p JOIN session_totals s ON session_key(s) = session_key(p)
+    WHERE coalesce(p.activity, $activity) = $activity
+    ORDER BY session, p.activity NULLS LAST"""
 
 
 class Labelled(NamedTuple):
@@ -90,10 +90,15 @@ def find_examples(store: Store, activity: str, rivals: tuple[str, ...]) -> Label
     return Labelled(
         pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(BOX_COLUMNS, float)),
         tables["regions"],
-        dict(zip(tables["splits"]["session"], tables["splits"]["split"], strict=True)),
+        stated_splits(store, activity),
         sorted(set(sources)),
         notes,
     )
+
+
+def stated_splits(store: Store, activity: str) -> dict[str, str]:
+    rows = select(store, SPLITS, {"activity": activity})
+    return dict(zip(rows["session"], rows["split"], strict=True))
 
 
 def _records(rows: pd.DataFrame) -> list[Any]:

@@ -7,12 +7,18 @@ import numpy as np
 import pandas as pd
 from distributed import Client
 
+from aolme_lake.activity.given import NOTHING_GIVEN, Given
 from aolme_lake.activity.grid import BLOCK_S
+from aolme_lake.activity.rules import ProposalRules
 from aolme_lake.engine.cluster import work_through
-from aolme_lake.engine.pipeline import Model, Pipeline
-from aolme_lake.lake.records import load_video
+from aolme_lake.engine.pipeline import Activity, Model, Pipeline
+from aolme_lake.engine.supplied import given_by_video
+from aolme_lake.lake.ledger import Ledger
+from aolme_lake.lake.records import VideoRecord, load_records
 from aolme_lake.learning.cutting import Cut
-from aolme_lake.publishing.findings import rescaled
+from aolme_lake.publishing.entered import Entered
+from aolme_lake.publishing.rows import rescaled
+from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
 Say = Callable[[str], None]
@@ -23,13 +29,23 @@ def plan_cuts(
     examples: pd.DataFrame,
     regions: pd.DataFrame,
     pipeline: Pipeline,
-    proposed_by: tuple[str, ...],
+    rules: ProposalRules,
     cutter: Model,
-    current: Model | None,
+    current: Activity | None,
 ) -> Iterator[Cut]:
     places = dict(iter(regions.groupby("video_id")))
+    records = load_records(root).values()
+    entered, labelled = Entered(Ledger(root), records), set(examples["video_id"])
+    videos, given = dict[str, VideoRecord](), dict[str, Given]()
+    for record in records:
+        if not labelled.isdisjoint(record.videos):
+            videos |= record.videos
+            uses_regions = any(each and each.classifies == "regions" for each in (rules, current))
+            given |= given_by_video(
+                SessionInputs(record, entered), uses_regions, pipeline.use_imported_detections
+            )
     for video_id, rows in examples.groupby("video_id"):
-        video = load_video(root, str(video_id))
+        video = videos.get(str(video_id))
         if not (video and video.file.info):
             continue
         zoom = np.reciprocal(video.file.info.working_to_video)
@@ -38,8 +54,9 @@ def plan_cuts(
         for _, block in rows.groupby(rows["start_s"] // BLOCK_S):
             start_s = block["start_s"].iloc[0] // BLOCK_S * BLOCK_S
             during = own[(own["start_s"] < start_s + BLOCK_S) & (own["end_s"] > start_s)]
+            supplied = given.get(str(video_id), NOTHING_GIVEN).during(start_s, start_s + BLOCK_S)
             scorer = current if block["split"].iloc[0] == "test" else None
-            yield Cut(root, video.file, pipeline, proposed_by, block, during, cutter, scorer)
+            yield Cut(root, video.file, pipeline, supplied, rules, block, during, cutter, scorer)
 
 
 def gather(

@@ -1,5 +1,6 @@
 """What the user asks to be trained, checked before any work."""
 
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 import torch
@@ -29,25 +30,17 @@ class Request(NamedTuple):
     name: str | None
     windows: str
     pipeline: str
+    models: Sequence[str]
+    """The lake's own detectors, if the pipeline's are not to be used."""
     compare_with: str | None
     device: str | None
     workers: int | None
     dyadic: dict[str, Any]
 
     def check(self) -> None:
-        if not ACTIVITY_NAME.fullmatch(self.activity):
-            raise AolmeError(
-                f'{self.activity!r} cannot name an activity. Import it with --activity "OLD=new".'
-            )
-        for value, choices in (
-            (self.family, CLASSIFIERS),
-            (self.windows, ("all", "middle")),
-            (self.device or "cpu", ("cpu", "cuda")),
-        ):
-            if value not in choices:
-                raise AolmeError(f"There is no {value!r}. Choose from: {', '.join(choices)}.")
-        if self.device == "cuda" and not torch.cuda.is_available():
-            raise AolmeError("torch finds no CUDA device here. Leave --device out to use the CPU.")
+        check_activity(self.activity)
+        check_choice(self.family, CLASSIFIERS)
+        check_choice(self.windows, ("all", "middle"))
         if self.dyadic and self.family != "dyadic":
             raise AolmeError("Depth, frame rate, epochs and batch size are for --family dyadic.")
         try:
@@ -55,3 +48,20 @@ class Request(NamedTuple):
         except ValidationError as error:
             fault = error.errors()[0]
             raise AolmeError(f"`{fault['loc'][0]}`: {fault['msg']}.") from None
+
+
+def check_activity(name: str) -> None:
+    if not ACTIVITY_NAME.fullmatch(name):
+        raise AolmeError(f'{name!r} cannot name an activity. Import it with --activity "OLD=new".')
+
+
+def check_choice(value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise AolmeError(f"There is no {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def choose_device(wanted: str | None) -> str:
+    check_choice(wanted or "cpu", ("cpu", "cuda"))
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise AolmeError("torch finds no CUDA device here. Leave --device out to use the CPU.")
+    return wanted or ("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,16 +1,28 @@
-"""The paper's search: each dyadic model as a Dask task, and the best by validation AUC."""
+"""Many trainings side by side, each as a Dask task."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from typing import ClassVar, Protocol
 
 from distributed import Client
 
 from aolme_lake.engine.cluster import work_through
 from aolme_lake.errors import AolmeError
-from aolme_lake.learning.dyadic_family import Trial
 from aolme_lake.learning.material import Say
 
 TELL_EVERY_S = 20
+
+
+class Trial(Protocol):
+    task: ClassVar[str]
+    """The import path of the function that runs it."""
+
+    @property
+    def device(self) -> str: ...
+
+    def outcome(self) -> dict | None: ...
+
+    def epochs_done(self) -> int: ...
 
 
 def run_trials(trials: Sequence[Trial], client: Callable[[], Client], say: Say) -> list[dict]:
@@ -20,7 +32,7 @@ def run_trials(trials: Sequence[Trial], client: Callable[[], Client], say: Say) 
     for together in [[trial] for trial in to_do] if trials[0].device == "cuda" else [to_do]:
         if not together:
             break
-        ended = work_through(client(), "aolme_lake.learning.dyadic_family:run_trial", together)
+        ended = work_through(client(), trials[0].task, together)
         pool = ThreadPoolExecutor(1)
         waiting = pool.submit(list, ended)
         pool.shutdown(wait=False)
@@ -30,13 +42,5 @@ def run_trials(trials: Sequence[Trial], client: Callable[[], Client], say: Say) 
             say(f"Training: {finished} of {len(trials)} models done, after {epochs} epochs in all")
         for _, failure in waiting.result():
             if failure:
-                raise AolmeError(
-                    f"Training failed: {failure}. Try fewer --workers, or a smaller --batch-size."
-                )
+                raise AolmeError(f"Training failed: {failure}. Try fewer --workers.")
     return [trial.outcome() or {} for trial in trials]
-
-
-def best_of(search: list[dict]) -> int:
-    """Among equals, the quickest to run: the lowest rate, then the fewest parameters."""
-    ranks = [(-row["validation_auc"], row["frames_per_s"], row["parameters"]) for row in search]
-    return ranks.index(min(ranks))

@@ -1,37 +1,33 @@
 """From a lake's labels to a stored classifier, scored beside the current one."""
 
-import datetime as dt
 import math
-import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 from distributed import Client
 from sklearn import metrics
 
 from aolme_lake.activity.looks_and_motion import FRAMES_PER_S
-from aolme_lake.activity.rules import EpisodeRules
+from aolme_lake.activity.rules import EpisodeRules, ProposalRules
 from aolme_lake.engine import cluster
 from aolme_lake.engine.pipeline import Model, Pipeline, load_pipeline
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.ledger import sha256_of
-from aolme_lake.lake.models import WEIGHTS, StoredModel, free_name, store_model
+from aolme_lake.lake.models import WEIGHTS, StoredModel, free_name, load_model_record, store_model
 from aolme_lake.lake.store import Store
 from aolme_lake.learning import default_family, dyadic_family
 from aolme_lake.learning.examples import find_examples
 from aolme_lake.learning.material import Say, gather, plan_cuts, read
-from aolme_lake.learning.request import CLASSIFIERS, Dyadic, Request
-from aolme_lake.learning.search import best_of, run_trials
+from aolme_lake.learning.request import CLASSIFIERS, Dyadic, Request, choose_device
+from aolme_lake.learning.search import run_trials
 from aolme_lake.learning.splits import check_enough, split_examples
 
-NEW_PROPOSED_BY = ("hand", "hand_cluster", "motion")
+NEW_PROPOSED_BY: Any = ("hand", "hand_cluster", "motion")
+KINDS_CLASSIFIED: dict[str, Any] = {"default": "spots", "dyadic": "regions"}
 NEW_RULES = EpisodeRules(smooth_s=3, threshold=0.5, fill_gaps_s=2, least_length_s=1.5)
 
 
@@ -45,15 +41,8 @@ class Trained(NamedTuple):
 def train_classifier(store: Store, request: Request, say: Say) -> pd.DataFrame:
     request.check()
     name = free_name(store.root, request.name, request.activity)
-    with ExitStack() as stack:
-
-        @cache
-        def client() -> Client:
-            return stack.enter_context(
-                cluster.connect(request.workers or cluster.default_workers(), None)
-            )
-
-        weights = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="aolme-")), WEIGHTS)
+    with cluster.on_demand(request.workers) as client, TemporaryDirectory(prefix="aolme-") as work:
+        weights = Path(work, WEIGHTS)
         job = _Job(store, request, client, say)
         trained = (
             job.train_dyadic(weights) if request.family == "dyadic" else job.train_default(weights)
@@ -74,14 +63,22 @@ class _Job:
         self, store: Store, request: Request, client: Callable[[], Client], say: Say
     ) -> None:
         self._root, self._request, self._client, self._say = store.root, request, client, say
-        self._device = request.device or ("cuda" if torch.cuda.is_available() else "cpu")
-        self._pipeline = load_pipeline(
-            request.pipeline, store.root, list(filter(None, [request.compare_with]))
-        )
-        entry = self._pipeline.activities.get(request.activity)
-        self._current = entry.classifier if entry else None
+        self._device = choose_device(request.device)
+        self._pipeline = load_pipeline(request.pipeline, store.root, request.models)
+        entry = self._current = self._pipeline.activities.get(request.activity)
         self._rules = entry.episodes if entry else NEW_RULES
-        self._proposed_by = entry.proposed_by if entry else NEW_PROPOSED_BY
+        self._proposals = ProposalRules(
+            proposed_by=entry.proposed_by if entry else NEW_PROPOSED_BY,
+            classifies=entry.classifies if entry else KINDS_CLASSIFIED[request.family],
+        )
+        if request.compare_with:
+            models = [*request.models, request.compare_with]
+            self._pipeline = load_pipeline(request.pipeline, store.root, models)
+            self._current = self._pipeline.activities.get(request.activity)
+            if load_model_record(store.root, request.compare_with).activity != request.activity:
+                raise AolmeError(
+                    f"{request.compare_with} is no model of {request.activity}. Choose another."
+                )
         self._labelled = find_examples(store, request.activity, self._rules.yields_to)
         self._notes = self._labelled.notes
         for note in self._notes:
@@ -103,7 +100,7 @@ class _Job:
             examples,
             self._labelled.regions,
             pipeline,
-            self._proposed_by,
+            self._proposals,
             cutter,
             self._current,
         )
@@ -165,7 +162,7 @@ class _Job:
                 for depth in dict.fromkeys(options.depths)
             ]
         search = run_trials(trials, self._client, self._say)
-        best = trials[best_of(search)]
+        best = trials[dyadic_family.best_of(search)]
         dyadic_family.best_network(best).export(out)
         scorer = Model(
             use="aolme_lake.learning.cutting:Scorer",
@@ -215,7 +212,7 @@ class _Job:
         classifier = {"use": CLASSIFIERS[request.family], "weights": WEIGHTS}
         options = {"activity": request.activity} if request.family == "default" else {}
         entry = {
-            "proposed_by": self._proposed_by,
+            **self._proposals.model_dump(),
             "classifier": classifier | {"options": options},
             "episodes": self._rules.model_dump(),
         }
@@ -223,8 +220,6 @@ class _Job:
             name=name,
             activity=request.activity,
             family=request.family,
-            made_at=dt.datetime.now(dt.UTC),
-            version=version("aolme-lake"),
             pipeline_settings={
                 "frames_per_s": trained.frames_per_s,
                 "activities": {request.activity: entry},
@@ -233,7 +228,7 @@ class _Job:
             | {
                 "windows": request.windows,
                 "device": self._device,
-                "detector": self._pipeline.detector.id,
+                "detections": self._pipeline.detections_key,
             },
             data={
                 "sessions": {split: sorted(set(rows["session"])) for split, rows in splits},

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from aolme_lake.activity.credit import NOBODY, find_owners
 from aolme_lake.activity.episodes import active_spots, find_episodes
@@ -16,7 +15,8 @@ from aolme_lake.activity.smoothing import smoothed
 from aolme_lake.lake.checkpoints import Checkpoints, Saved
 from aolme_lake.lake.records import VideoRecord
 from aolme_lake.publishing.coverage import find_coverage
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
+from aolme_lake.publishing.rows import rescaled
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
 from aolme_lake.vision.watcher import Sighting
 
 
@@ -88,7 +88,9 @@ class Findings:
             for name, spots in sorted(credited.items())
         )
         tables["scores"] = tables["proposals"] = rescaled(best, info.working_to_video)
-        tables["detections"] = rescaled(self.latest_detections, info.working_to_video)
+        # Imported detections are in the table already, at their own times.
+        found = self.latest_detections.query("source != 'imported'")
+        tables["detections"] = rescaled(found, info.working_to_video)
 
         rules = {name: result.rules for name, result in self.video.results.items()}
         observed: dict[str, dict[str, list[Span]]] = {
@@ -108,8 +110,3 @@ class Findings:
 def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.DataFrame:
     """An empty checkpoint has no types of its own."""
     return rows.reindex(columns=kind._fields).astype(kind.__annotations__)
-
-
-def rescaled(rows: pd.DataFrame, factors: ArrayLike) -> pd.DataFrame:
-    boxes = scaled(rows[BOX_COLUMNS].to_numpy(float), factors)
-    return rows.assign(**dict(zip(BOX_COLUMNS, boxes.T, strict=True)))

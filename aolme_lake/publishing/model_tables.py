@@ -12,8 +12,9 @@ from aolme_lake.lake.parquet import as_table
 from aolme_lake.lake.records import digest
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.findings import Findings
-from aolme_lake.publishing.regions import automatic_seats, drawn_regions
+from aolme_lake.publishing.regions import drawn_regions
 from aolme_lake.publishing.seat_edits import seat_edits
+from aolme_lake.publishing.seats import automatic_seats
 from aolme_lake.publishing.session import SessionInputs
 
 MODEL_TABLES = ("regions", "detections", "proposals", "scores", "model_episodes", "model_coverage")

@@ -1,23 +1,19 @@
-"""Each video's regions: the drawn ones in its own seconds and pixels, or else automatic seats."""
+"""Each video's drawn regions, in its own seconds and pixels."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import accumulate
 
-import numpy as np
 import pandas as pd
 
-from aolme_lake.activity.seats import find_seats
 from aolme_lake.corpus.names import WORKING_QUALITY
 from aolme_lake.formats.regions import REGION_COLUMNS, as_regions
 from aolme_lake.publishing import drift
 from aolme_lake.publishing.entered import Held
-from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.parts import Part, unknown_parts
 from aolme_lake.publishing.seat_edits import with_seat_edits
 from aolme_lake.publishing.session import SessionInputs
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
 
 SAME_LENGTH_S = 1.5
 
@@ -110,21 +106,3 @@ def _of_whole_session(
         )
     for part, own in zip(parts, drift.cut(rows, drift.first_rows(count, lengths)), strict=True):
         yield part, held, part.adopt(held.entry, own, WORKING_QUALITY)
-
-
-def automatic_seats(findings: Mapping[Part, Findings]) -> dict[Part, pd.DataFrame]:
-    """The videos of one camera share their seats."""
-    regions = {}
-    for camera in {part.camera for part in findings}:
-        parts = [part for part in findings if part.camera == camera]
-        clusters, active = zip(*(findings[part].signs_of_seats() for part in parts), strict=True)
-        seats = find_seats(np.concatenate(clusters), np.concatenate(active))
-        for part in parts:
-            boxes = scaled(seats, part.info.working_to_video) if part.info else as_boxes([])
-            regions[part] = pd.DataFrame(boxes, columns=BOX_COLUMNS).assign(
-                person=[f"seat-{number + 1}" for number in range(len(boxes))],
-                start_s=0.0,
-                end_s=part.duration_s or 0.0,
-                source="auto",
-            )
-    return regions

@@ -4,8 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+import pandas as pd
+from numpy.typing import ArrayLike
+
 from aolme_lake.activity.intervals import Span
 from aolme_lake.lake.parquet import Record
+from aolme_lake.vision.boxes import BOX_COLUMNS, scaled
 
 
 def grouped(rows: Iterable[Record], *names: str) -> Mapping[tuple, list[Record]]:
@@ -20,3 +24,8 @@ def spans_of(rows: Iterable[Record], **wanted: object) -> list[Span]:
     for name, value in wanted.items():
         rows = [row for row in rows if row[name] == value]
     return [(row["start_s"], math.inf if row["end_s"] is None else row["end_s"]) for row in rows]
+
+
+def rescaled(rows: pd.DataFrame, factors: ArrayLike) -> pd.DataFrame:
+    boxes = scaled(rows[BOX_COLUMNS].to_numpy(float), factors)
+    return rows.assign(**dict(zip(BOX_COLUMNS, boxes.T, strict=True)))

@@ -36,8 +36,30 @@ def move_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.concatenate([middles - sizes / 2, sizes], 1).astype(np.float32)
 
 
+def retone(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Skin of another tone. The pictures are mostly of pale people, and the lab's are not."""
+    skin = cv2.inRange(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb), (50, 136, 80), (255, 178, 127))
+    share = cv2.blur(skin, (5, 5)).astype(np.float32) / 255
+    depth = rng.uniform(0.35, 0.85)
+    darker = cv2.multiply(image, (depth**0.9, depth**1.05, depth**1.15, 0))  # type: ignore[call-overload]
+    return cv2.blendLinear(darker, image, share, 1 - share)
+
+
+def occlude(image: np.ndarray, most_px: float, rng: np.random.Generator) -> np.ndarray:
+    """Something in the way: a patch of the picture, copied over another place."""
+    extent = np.array(image.shape[:2])
+    height, width = size = np.minimum(rng.uniform(0.25, 1, 2) * most_px, extent).astype(int)
+    (top, left), (from_top, from_left) = rng.integers(extent - size + 1, size=(2, 2))
+    patch = image[from_top : from_top + height, from_left : from_left + width]
+    image = image.copy()
+    image[top : top + height, left : left + width] = cv2.blur(patch, (9, 9))
+    return image
+
+
 def relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Other exposure, colour of light, focus and compression."""
+    """Other skin, exposure, colour of light, focus and compression."""
+    if rng.random() < 0.2:
+        image = retone(image, rng)
     if rng.random() < 0.3:
         grey = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
         colour = rng.uniform(0, 1.5)

@@ -85,7 +85,7 @@ class LooksAndMotionNet(nn.Module):
             torch.zeros(2, CROP_PX, CROP_PX, 3, dtype=torch.uint8),
             torch.zeros(2, DESCRIPTORS),
         )
-        export_onnx(self, examples, ((0,), (0,)), path, {"classes": ",".join(CLASSES)}, halve=True)
+        export_onnx(self, examples, ((0,), (0,)), path, {"classes": ",".join(CLASSES)}, shrink=True)
 
 
 def _pooled(backbone: Any, maps: torch.Tensor) -> torch.Tensor:

@@ -71,4 +71,4 @@ class DetectorNet(nn.Module):
 
     def export(self, path: Path) -> None:
         example = torch.zeros(2, 352, 640, 3, dtype=torch.uint8)
-        export_onnx(self, (example,), ((0, 1, 2),), path, halve=True)
+        export_onnx(self, (example,), ((0, 1, 2),), path, shrink=True)

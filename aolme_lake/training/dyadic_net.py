@@ -18,7 +18,10 @@ FRAMES_AFTER_FIRST_POOL = 30
 class DyadicNet(nn.Module):
     """Takes clips shaped (batch, 3, frames, 224, 224), and gives each a score from 0 to 1."""
 
-    def __init__(self, depth: int = 4, frames_per_s: int = 10) -> None:
+    def __init__(
+        self, depth: int = 4, frames_per_s: int = 10, first_pool: int | None = None
+    ) -> None:
+        """By default the first pool evens out the rates, so all have the same parameters."""
         super().__init__()
         if depth not in DEPTHS or frames_per_s not in FRAME_RATES:
             raise ValueError(
@@ -26,11 +29,14 @@ class DyadicNet(nn.Module):
             )
         self.frames_per_s = frames_per_s
         self.dyads = nn.Sequential()
+        first_pool = first_pool or WINDOW_S * frames_per_s // FRAMES_AFTER_FIRST_POOL
+        frames_left = WINDOW_S * frames_per_s // first_pool // 3 ** (depth - 1)
+        if not frames_left:
+            raise ValueError("the pools leave no frame")
         channels = 3
         for level in range(depth):
             kernels = 2 ** (level + 2)
-            # The first pool evens out the frame rates, so all three have the same parameters.
-            frames = WINDOW_S * frames_per_s // FRAMES_AFTER_FIRST_POOL if level == 0 else 3
+            frames = first_pool if level == 0 else 3
             self.dyads.append(
                 nn.Sequential(
                     nn.Conv3d(channels, kernels, 3, padding=1),
@@ -40,7 +46,7 @@ class DyadicNet(nn.Module):
                 )
             )
             channels = kernels
-        cells = FRAMES_AFTER_FIRST_POOL // 3 ** (depth - 1) * (SIDE_PX // 3**depth) ** 2
+        cells = frames_left * (SIDE_PX // 3**depth) ** 2
         self.head = nn.Sequential(nn.Flatten(), nn.Dropout(0.5), nn.Linear(channels * cells, 1))
 
     def forward(self, clips: torch.Tensor) -> torch.Tensor:

@@ -12,6 +12,8 @@ from onnx import helper, numpy_helper
 
 LEAST_HALVED = 2048
 """Smaller tensors stay float32: they are few bytes, and batch-norm statistics need the range."""
+LEAST_QUARTERED = 40_000
+"""Convolutions this large lose nothing measurable in 8 bits, with a scale for each channel."""
 
 
 def export_onnx(
@@ -20,9 +22,9 @@ def export_onnx(
     free_axes: tuple[tuple[int, ...], ...],
     path: Path,
     metadata: dict[str, str] | None = None,
-    halve: bool = False,
+    shrink: bool = False,
 ) -> None:
-    """`free_axes` names each input's axes of any size. `halve` stores large weights as float16."""
+    """`free_axes` names each input's axes of any size. `shrink` stores weights in fewer bits."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         # Unoptimised, the weights keep their names. ONNX Runtime folds the layers as it loads.
@@ -44,28 +46,43 @@ def export_onnx(
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]
     del graph.value_info[:]
-    if halve:
-        _halve(graph)
+    if shrink:
+        _shrink(graph)
     helper.set_model_props(model, metadata or {})
     onnx.save(model, path)
 
 
-def _halve(graph: onnx.GraphProto) -> None:
-    for tensor in graph.initializer:
+def _shrink(graph: onnx.GraphProto) -> None:
+    """ONNX Runtime widens the weights again as it loads, so only the file is smaller."""
+    for tensor in list(graph.initializer):
         values, name = numpy_helper.to_array(tensor), tensor.name
-        if values.dtype == np.float32 and values.size >= LEAST_HALVED:
-            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}:half"))
-            graph.node.insert(
-                0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            )
+        if values.dtype != np.float32 or values.size < LEAST_HALVED:
+            continue
+        if values.size < LEAST_QUARTERED or values.ndim != 4:
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}:packed"))
+            nodes = [helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)]
+        else:
+            step = np.abs(values).max((1, 2, 3), keepdims=True).clip(1e-12) / 127
+            packed = (values / step).round().astype(np.int8)
+            tensor.CopyFrom(numpy_helper.from_array(packed, f"{name}:packed"))
+            graph.initializer.append(numpy_helper.from_array(step, f"{name}:step"))
+            nodes = [
+                helper.make_node("Mul", [f"{name}:steps", f"{name}:step"], [name]),
+                helper.make_node(
+                    "Cast", [tensor.name], [f"{name}:steps"], to=onnx.TensorProto.FLOAT
+                ),
+            ]
+        for node in nodes:
+            graph.node.insert(0, node)
 
 
 def load_weights(network: torch.nn.Module, path: Path) -> None:
     """Fill a network from its own export."""
     stored = {
-        tensor.name.removesuffix(":half"): numpy_helper.to_array(tensor)
+        tensor.name.removesuffix(":packed"): numpy_helper.to_array(tensor)
         for tensor in onnx.load(path).graph.initializer
     }
+    stored = {name: own * stored.get(f"{name}:step", 1) for name, own in stored.items()}
     network.load_state_dict(
         {
             name: value if name.endswith("num_batches_tracked") else torch.tensor(stored[name])

@@ -10,8 +10,8 @@ import numpy as np
 
 from aolme_lake.drawn.classroom import Classroom
 from aolme_lake.training.basics import read_picture
-from aolme_lake.training.teacher import label_pictures
-from aolme_lake.vision.boxes import Detections
+from aolme_lake.training.teacher import TeacherBox, label_pictures
+from aolme_lake.vision.boxes import Detections, as_boxes, share_inside
 
 HAND_SETS = ("oxford-hands", "egohands")
 FIRST_DRAWN_SEED = 1000
@@ -48,20 +48,26 @@ def load_photographs(folder: Path, work: Path) -> list[Picture]:
 
     pictures = []
     for name, kind in (kinds | actions).items():
-        rows = hands[name] + [
-            (
-                "person" if label == "person" else "keyboard",
-                box,
-                1.0 if score >= TEACHER_IS_SURE else score,
-            )
-            for label, score, *box in taught.get(name, [])
-        ]
+        rows = hands[name] + _taught_rows(taught.get(name, []))
         complete = {"keyboard", "person"} if name in taught else set()
+        # The teacher is shy of a keyboard with no room round it. Its silence proves nothing.
+        if kind == "keyboard_only" and not any(row[0::2] == ("keyboard", 1) for row in rows):
+            complete.remove("keyboard")
         if kind in HAND_SETS or kind == "keyboard_only":
             complete.add("hand")
         image = read_picture(folder / name)
         pictures.append(Picture(image, Detections.of(rows), frozenset(complete), kind))
     return pictures
+
+
+def _taught_rows(found: list[TeacherBox]) -> list[tuple[str, list[float], float]]:
+    """A laptop is one keyboard, so the keys inside it get no box of their own."""
+    laptops = as_boxes([b for label, s, *b in found if label == "laptop" and s >= TEACHER_IS_SURE])
+    return [
+        ("person" if label == "person" else "keyboard", box, 1 if s >= TEACHER_IS_SURE else s)
+        for label, s, *box in found
+        if label != "keyboard" or not (share_inside(as_boxes(box), laptops) > 0.8).any()
+    ]
 
 
 def draw_pictures(count: int) -> list[Picture]:

@@ -1,12 +1,14 @@
-"""Training the starter detector in two rounds.
+"""Training the two starter detectors.
 
 Only the hand pictures have hand boxes, and hardly any of those hands type or write. So the first
-round's detector boxes the hands in the action stills, and the second round learns from them too.
+round's detector boxes the hands in the action stills, and later rounds learn from them too.
+Keyboards are in so few pictures that a training this long learns them by heart, so they get a
+network of their own.
 """
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -20,62 +22,89 @@ from aolme_lake.training.detector_net import DetectorNet
 from aolme_lake.training.loop import fit
 from aolme_lake.training.mosaics import make_mosaic
 from aolme_lake.training.pictures import Picture
+from aolme_lake.training.targets import Targets
 from aolme_lake.vision.boxes import Detections, iou, scaled
 from aolme_lake.vision.detector import LABELS, STRIDE, network_size, read_peaks
 from aolme_lake.vision.suppression import distinct
 
-FIRST_ROUND = {
+
+@dataclass(frozen=True)
+class Round:
+    shares: dict[str, int]
+    """How often each kind of picture is shown."""
+    subjects: tuple[float, float, float] = (6, 4, 0.7)
+    """For each of `LABELS`, the odds that a view is centred on one."""
+    say: tuple[float, float, float] = (1, 1, 0.4)
+    """Each label's weight in the loss."""
+    backbone_rate: float = 7e-4
+
+
+FIRST_ROUND = Round({
     "oxford-hands": 50, "egohands": 14, "computer": 16, "writing": 3, "other": 5, "hand_up": 1,
     "keyboard_only": 7, "drawn": 4,
-}  # fmt: skip
-SECOND_ROUND = FIRST_ROUND | {
-    "oxford-hands": 42,
-    "egohands": 10,
-    "computer": 22,
-    "writing": 12,
-    "other": 12,
-}
-"""How often each kind of picture is shown."""
-LABEL_WEIGHTS = torch.tensor([1.0, 1.0, 0.4]).view(1, -1, 1, 1)
+})  # fmt: skip
+SECOND_ROUND = Round(FIRST_ROUND.shares | {
+    "oxford-hands": 42, "egohands": 10, "computer": 22, "writing": 12, "other": 12,
+})  # fmt: skip
+THIRD_ROUND = Round(
+    SECOND_ROUND.shares | {"oxford-hands": 62, "computer": 18, "keyboard_only": 3, "furnished": 8}
+)
+KEYBOARD_ROUND = Round(
+    {
+        "oxford-hands": 6, "computer": 40, "writing": 3, "other": 8, "hand_up": 1,
+        "keyboard_only": 10, "drawn": 4, "furnished": 26,
+    },
+    subjects=(0.7, 4, 0.5), say=(0, 1, 0.15), backbone_rate=3e-4,
+)  # fmt: skip
 
 
 def train_round(
-    network: DetectorNet,
-    pictures: Sequence[Picture],
-    shares: dict[str, int],
-    steps: int,
-    checkpoint: Path,
+    network: DetectorNet, pictures: Sequence[Picture], plan: Round, steps: int, checkpoint: Path
 ) -> None:
+    pictures = [picture for picture in pictures if picture.kind in plan.shares]
     counts = Counter(picture.kind for picture in pictures)
-    chances = np.array([shares[picture.kind] / counts[picture.kind] for picture in pictures])
+    chances = np.array([plan.shares[picture.kind] / counts[picture.kind] for picture in pictures])
+    chances /= chances.sum()
 
     def loss_at(step: int) -> torch.Tensor:
         rng = np.random.default_rng([steps, step])
-        # Every fourth batch has large pictures, for hands that fill a close-up.
+        # Every fourth batch has large pictures, for things that fill a close-up.
         side, count = (352, 6) if step % 4 == 0 else (224, 14)
-        mosaics = [make_mosaic(pictures, chances / chances.sum(), side, rng) for _ in range(count)]
-        images, *targets = (
-            torch.from_numpy(np.stack(part))
-            for part in zip(*(vars(m).values() for m in mosaics), strict=True)
-        )
-        with fast_precision():
-            logits, sides = network(images)
-        return _centre_loss(logits, *targets[:2]) + 2.5 * _box_loss(sides, *targets[2:])
+        mosaics = [make_mosaic(pictures, chances, plan.subjects, side, rng) for _ in range(count)]
+        return detection_loss(network, mosaics, plan.say)
 
-    fit(network, loss_at, steps, {network.stages: 7e-4, network.head: 2.5e-3}, checkpoint)
+    rates = {network.stages: plan.backbone_rate, network.head: 2.5e-3}
+    fit(network, loss_at, steps, rates, checkpoint)
 
 
-def _centre_loss(logits: torch.Tensor, heat: torch.Tensor, judged: torch.Tensor) -> torch.Tensor:
+def detection_loss(
+    network: DetectorNet, batch: Sequence[Targets], say: Sequence[float]
+) -> torch.Tensor:
+    device = next(network.parameters()).device
+    images, heat, judged, corners, corner_weight = (
+        torch.from_numpy(np.stack(part)).to(device)
+        for part in zip(*(vars(each).values() for each in batch), strict=True)
+    )
+    with fast_precision():
+        logits, sides = network(images)
+    weights = torch.tensor(say, device=device).view(1, -1, 1, 1)
+    return _centre_loss(logits, heat, judged, weights) + 2.5 * _box_loss(
+        sides, corners, corner_weight * weights
+    )
+
+
+def _centre_loss(
+    logits: torch.Tensor, heat: torch.Tensor, judged: torch.Tensor, weights: torch.Tensor
+) -> torch.Tensor:
     """The focal loss of "Objects as Points", over the cells that count."""
     chance, centre = logits.sigmoid(), heat == 1
     missed = -functional.logsigmoid(logits) * (1 - chance) ** 2
     invented = -functional.logsigmoid(-logits) * chance**2 * (1 - heat) ** 4
-    loss = torch.where(centre, missed, invented * judged) * LABEL_WEIGHTS
-    return loss.sum() / (centre * LABEL_WEIGHTS).sum().clamp(min=1)
+    loss = torch.where(centre, missed, invented * judged) * weights
+    return loss.sum() / (centre * weights).sum().clamp(min=1)
 
 
 def _box_loss(sides: torch.Tensor, corners: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-    weight = weight * LABEL_WEIGHTS
     picture, label, row, column = cells = weight.nonzero(as_tuple=True)
     distances = sides.unflatten(1, (len(LABELS), 4))[picture, label, :, row, column]
     middles = (torch.stack([column, row], 1) + 0.5) * STRIDE

@@ -8,13 +8,14 @@ import numpy as np
 
 from aolme_lake.vision.boxes import Detections, clipped, scaled
 from aolme_lake.vision.onnx_model import load_model
-from aolme_lake.vision.suppression import distinct, softened
+from aolme_lake.vision.suppression import agreed, distinct, softened
 
 LABELS = ("hand", "keyboard", "person")
 """A laptop counts as a keyboard."""
 STRIDE = 8
 MOST_PER_LABEL = 60
 DUPLICATE_IOU = 0.45
+VOTERS_SHARE = 0.3
 
 
 class Detector(Protocol):
@@ -55,11 +56,12 @@ def read_peaks(
     for label, logit, side in zip(LABELS, logits, np.split(sides, len(LABELS)), strict=True):
         heat = 1 / (1 + np.exp(-logit))
         peaks = (heat >= least_confidence) & (heat == cv2.dilate(heat, np.ones((3, 3))))
-        y, x = np.nonzero(peaks)
+        y, x = np.nonzero(heat >= least_confidence * VOTERS_SHARE)
         left, top, right, bottom = side[:, y, x]
         corner = (x + 0.5) * STRIDE - left, (y + 0.5) * STRIDE - top
         boxes = np.stack([*corner, left + right, top + bottom], 1)
-        found = Detections(boxes, np.full(len(boxes), label), heat[y, x])
+        cells = Detections(boxes, np.full(len(boxes), label), heat[y, x])
+        found = cells[peaks[y, x]]
         kept = softened(found, least_confidence) if soft_nms else distinct(found, DUPLICATE_IOU)
-        rows += kept.rows()[:MOST_PER_LABEL]
+        rows += agreed(kept[np.arange(len(kept))[:MOST_PER_LABEL]], cells).rows()
     return Detections.of(rows)

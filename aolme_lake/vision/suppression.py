@@ -1,11 +1,11 @@
-"""Non-maximum suppression."""
+"""From many overlapping boxes to one for each object."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from aolme_lake.vision.boxes import Detections
+from aolme_lake.vision.boxes import Detections, iou
 
 
 def distinct(found: Detections, same_iou: float) -> Detections:
@@ -20,3 +20,9 @@ def softened(found: Detections, least_confidence: float) -> Detections:
         found.boxes.round().astype(int).tolist(), found.confidences.tolist(), least_confidence, 0
     )
     return replace(found[np.array(kept, int)], confidences=np.array(confidences, np.float32))
+
+
+def agreed(kept: Detections, voters: Detections) -> Detections:
+    """Each box as the mean of those like it, which is steadier. `voters` include the kept ones."""
+    votes = (iou(kept.boxes, voters.boxes) > 0.5) * voters.confidences**2
+    return replace(kept, boxes=votes @ voters.boxes / votes.sum(1, keepdims=True).clip(1e-12))

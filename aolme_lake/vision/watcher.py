@@ -1,17 +1,19 @@
 """The objects in a stream of frames: detected, tracked between detections, and projected."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from aolme_lake.video.frame import Frame
+from aolme_lake.vision.boxes import Detections, as_boxes
 from aolme_lake.vision.detector import Detector
 from aolme_lake.vision.projection import project_hands
 from aolme_lake.vision.tracking import KeyboardTracker
 
 MOST_TRACKED = 8
+SAME_MOMENT_S = 0.5
 
 
 class Sighting(NamedTuple):
@@ -29,7 +31,10 @@ class Sighting(NamedTuple):
 class Watcher:
     """Make a new one for each block, so that no tracker outlives a possible chunk boundary."""
 
-    detector: Detector
+    detectors: Mapping[str, Detector]
+    """By label. One that serves several labels looks once."""
+    imported: Mapping[str, Sequence[Sighting]]
+    """By label, what another program detected. It takes the place of that label's detector."""
     hands_every_s: int
     keyboards_every_s: int
     track_every_s: int
@@ -40,18 +45,17 @@ class Watcher:
         """What is seen in one segment of 12 s."""
         sightings, hands = [], []
         for frame in frames:
-            wants_hands = _is_due(frame, self.hands_every_s)
-            wants_keyboards = _is_due(frame, self.keyboards_every_s)
-            if wants_hands or wants_keyboards:
-                found = self.detector.detect(frame.rgb)
-                found = found[np.where(found.labels == "keyboard", wants_keyboards, wants_hands)]
-                sightings += [_sighting(frame.time_s, *row, "detector") for row in found.rows()]
-                if wants_hands:
-                    hands.append(found.labelled("hand").boxes)
-            if wants_keyboards:
+            due = ["hand", "person"] * _is_due(frame, self.hands_every_s)
+            due += ["keyboard"] * _is_due(frame, self.keyboards_every_s)
+            seen = self._detect(frame, due)
+            sightings += seen
+            if "hand" in due:
+                hands.append(as_boxes([each[2:6] for each in seen if each.label == "hand"]))
+            if "keyboard" in due:
+                keyboards = [each for each in seen if each.label == "keyboard"][:MOST_TRACKED]
                 self._tracked = [
-                    (KeyboardTracker(frame.rgb, box), confidence)
-                    for _, box, confidence in found.labelled("keyboard").rows()[:MOST_TRACKED]
+                    (KeyboardTracker(frame.rgb, as_boxes(each[2:6])[0]), each.confidence)
+                    for each in keyboards
                 ]
             elif _is_due(frame, self.track_every_s):
                 sightings += [
@@ -64,6 +68,26 @@ class Watcher:
         return sightings + [
             _sighting(start_s, "hand_cluster", box, np.nan, "projection") for box in clusters
         ]
+
+    def _detect(self, frame: Frame, labels: Sequence[str]) -> list[Sighting]:
+        found: dict[int, Detections] = {}
+        sightings = []
+        for label in labels:
+            if label in self.imported:
+                sightings += _nearest(self.imported[label], frame.time_s)
+                continue
+            if id(detector := self.detectors[label]) not in found:
+                found[id(detector)] = detector.detect(frame.rgb)
+            own = found[id(detector)].labelled(label)
+            sightings += [_sighting(frame.time_s, *row, "detector") for row in own.rows()]
+        return sightings
+
+
+def _nearest(imported: Sequence[Sighting], time_s: float) -> list[Sighting]:
+    """Those of the one frame that is closest to the moment, if any is close."""
+    near = [each for each in imported if abs(each.time_s - time_s) <= SAME_MOMENT_S]
+    best_s = min((each.time_s for each in near), key=lambda at: abs(at - time_s), default=None)
+    return [each._replace(time_s=time_s) for each in near if each.time_s == best_s]
 
 
 def _is_due(frame: Frame, every_s: int) -> bool:

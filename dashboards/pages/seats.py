@@ -157,7 +157,7 @@ class SeatsPage:
                 f"Stale: the regions, scores, episodes and answers of {session}. "
                 "A rerun redoes them from what is stored."
             )
-        if videos := self._visit.site.rerun.unanalysed(session):
+        if videos := self._editor.unanalysed(session):
             minutes = sum(video.file.info.duration_s for video in videos if video.file.info) / 60
             lines.append(
                 f"Not analysed yet: {minutes:.1f} minutes of video. A rerun analyses them."
