@@ -78,22 +78,28 @@ CONDITIONS: dict[str, Change] = {
 }
 
 
-def harder_copies(built: Path) -> dict[str, Path]:
-    """For each condition, a folder like `built`. Every third frame is kept, to save time."""
-    folders = {name: built.with_name(f"{built.name}-{name.split()[0]}") for name in CONDITIONS}
+def changed_copies(built: Path, changes: dict[str, Change]) -> dict[str, Path]:
+    """For each change, a folder like `built`. Every third frame is kept, to save time."""
+    folders = {name: built.with_name(f"{built.name}-{name.split()[0]}") for name in changes}
     if all((folder / "truth.csv").exists() for folder in folders.values()):
         return folders
     for video in sorted(built.glob("videos/*/*/*.mp4")):
         inside = video.relative_to(built)
-        labels = pd.read_csv(built / "labels" / Path(*inside.parts[1:3]) / "gTruth-wnw_30fps.csv")
-        seats = list(labels[["w0", "h0", "w", "h"]].drop_duplicates().to_numpy())
         for folder in folders.values():
             (folder / inside).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(video.with_name("video_roi.csv"), (folder / inside).parent)
-        rewrite(video, {folders[name] / inside: each for name, each in CONDITIONS.items()}, seats)
+        rewrite(
+            video, {folders[name] / inside: each for name, each in changes.items()}, seats_of(video)
+        )
     for folder in folders.values():
         shutil.copy(built / "truth.csv", folder)
     return folders
+
+
+def seats_of(video: Path) -> Seats:
+    """The labels have the box of each seat's clip."""
+    labels = video.parents[3].joinpath("labels", *video.parts[-3:-1], "gTruth-wnw_30fps.csv")
+    return list(pd.read_csv(labels)[["w0", "h0", "w", "h"]].drop_duplicates().to_numpy())
 
 
 def rewrite(video: Path, changes: dict[Path, Change], seats: Seats) -> None:

@@ -8,7 +8,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from aolme_lake.training.clips import Clip
 
@@ -47,6 +49,25 @@ def count_seconds(episodes: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
         misplaced = sum(moment in anyone for _, moment in found - true)
         counts[activity] = [len(found & true), len(found - true), len(true - found), misplaced]
     return pd.DataFrame.from_dict(counts, orient="index", columns=COUNTS).rename_axis("activity")
+
+
+def matched(episodes: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """The episodes, with each video's seats named by the one matching that agrees best."""
+    named = [episodes[:0]]
+    for file_name, own in episodes.groupby("file_name"):
+        true = truth[truth["file_name"] == file_name]
+        found, real = (
+            {who: {(row, at) for row, rows in mine.groupby("activity") for _, at in _seconds(rows)}
+             for who, mine in each.groupby("person")}
+            for each in (own, true)
+        )  # fmt: skip
+        shared = np.array([[len(a & b) for b in real.values()] for a in found.values()])
+        seats, people = linear_sum_assignment(shared.reshape(len(found), -1), maximize=True)
+        names = {
+            list(found)[seat]: list(real)[who] for seat, who in zip(seats, people, strict=True)
+        }
+        named.append(own.replace({"person": names}))
+    return pd.concat(named)
 
 
 def rates(counts: pd.DataFrame) -> pd.DataFrame:

@@ -57,8 +57,16 @@ def _finish(plot: Any, series: dict[str, Any], tooltip: str, **hover: Any) -> An
     return plot
 
 
-def bars(names: pd.Series, values: pd.DataFrame, groups: pd.Series | None = None) -> Any:
-    """Coloured by column, or by group where there is one column and a few groups."""
+def bars(
+    names: pd.Series,
+    values: pd.DataFrame,
+    groups: pd.Series | None = None,
+    limits: pd.DataFrame | None = None,
+) -> Any:
+    """Coloured by column, or by group where there is one column and a few groups.
+
+    `limits` are the low and high ends of each bar's interval, where it has one.
+    """
     names, values = names.head(MOST_BARS), values.head(MOST_BARS).astype(float)
     plot, count = _with_rows(list(names), values.shape[1]), values.shape[1]
     rows = pd.DataFrame({"name": list(names), "row": range(len(names))})
@@ -86,6 +94,9 @@ def bars(names: pd.Series, values: pd.DataFrame, groups: pd.Series | None = None
         )
         for (name, own), colour in zip(pieces.items(), cycle(PALETTE))
     }
+    if limits is not None:
+        low, high = limits.head(MOST_BARS).astype(float).to_numpy().T
+        plot.segment(low, rows["row"], high, rows["row"], color=INK, line_width=2)
     return _finish(plot, series, "@name: <b>@value{0.[000]}</b>")
 
 

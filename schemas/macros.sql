@@ -19,3 +19,53 @@ CREATE MACRO is_seat(person) AS regexp_full_match(person, 'seat-\d+');
 
 -- `labels`, `model` or `both`, over a group of rows.
 CREATE MACRO sources(source) AS if(min(source) = max(source), min(source), if(count(source) > 0, 'both', NULL));
+
+-- Audits. An interval is {estimate, low, high}, and is meant to hold the truth 95 times in 100.
+
+-- The sums of a group of `participation` rows. NULL unless each observed row has an estimate.
+CREATE MACRO pooled(p) AS if(count(p.estimate_s) = count(p.active_s), {
+    estimate: sum(p.estimate_s), whole: sum(p.observed_s), unclear: sum(p.unclear_s),
+    above: max(p.unseen_above_s), below: max(p.unseen_below_s),
+    -- The size of a plain random sample that would be as precise.
+    size: greatest(sum(p.estimate_s) * (sum(p.observed_s) - sum(p.estimate_s)), 1e-9)
+          / greatest(sum(p.variance_s2), 1e-18)
+}, NULL);
+
+CREATE MACRO wilson(hits, size, z) AS
+    (hits + z * z / 2 + z * sqrt(greatest(hits * (1 - hits / size), 0) + z * z / 4)) / (size + z * z);
+
+CREATE MACRO hypot(a, b) AS sqrt(a * a + b * b);
+
+-- Wilson's limits for those sums, widened for strata whose verdicts all agree and for unclear
+-- ones. His lower limit is too high for a few hits, which half a hit less mends.
+CREATE MACRO interval_of(s) AS if(s.estimate IS NULL, NULL, {
+    estimate: s.estimate,
+    low: greatest(0, s.estimate - s.unclear - hypot(s.below, s.estimate
+        - s.whole * wilson(greatest(s.size * s.estimate / s.whole - 0.5, 0), s.size, -1.96))),
+    high: least(s.whole, s.estimate + s.unclear + hypot(s.above, s.estimate
+        - s.whole * wilson(s.size * s.estimate / s.whole, s.size, 1.96)))
+});
+
+-- The interval of a sum of different people's. NULL if one of them has none.
+CREATE MACRO added(intervals) AS if(list_count(intervals) < len(intervals), NULL, {
+    estimate: coalesce(list_sum([i.estimate FOR i IN intervals]), 0),
+    low: coalesce(list_sum([i.estimate FOR i IN intervals])
+                  - sqrt(list_sum([(i.estimate - i.low) ** 2 FOR i IN intervals])), 0),
+    high: coalesce(list_sum([i.estimate FOR i IN intervals])
+                   + sqrt(list_sum([(i.high - i.estimate) ** 2 FOR i IN intervals])), 0)
+});
+
+-- The lower limit of a / b, from their own limits (Donner and Zou's method).
+CREATE MACRO least_ratio(a, b) AS if(a.low <= 0, 0, least(1e9, a.low * (2 * a.estimate - a.low) / greatest(1e-9,
+    a.estimate * b.estimate + sqrt(greatest(0, (a.estimate * b.estimate) ** 2
+        - a.low * b.high * (2 * a.estimate - a.low) * (2 * b.estimate - b.high))))));
+
+-- The interval of a / (a + b).
+CREATE MACRO share_of(a, b) AS if(a IS NULL OR b IS NULL, NULL, {
+    estimate: share(a.estimate, a.estimate + b.estimate),
+    low: round(1 - 1 / (1 + least_ratio(a, b)), 3),
+    high: round(1 / (1 + least_ratio(b, a)), 3)
+});
+
+CREATE MACRO is_clearly_more(a, b) AS
+    a.estimate - b.estimate > hypot(a.estimate - a.low, b.high - b.estimate);

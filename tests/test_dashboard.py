@@ -427,3 +427,69 @@ def test_a_login_opens_the_pages_and_the_video(demo_lake, tmp_path, visit):
         expect(page.get_by_label("Reviewer")).to_have_value("Ana")
         page.get_by_role("link", name="Log out").click()
         assert page.request.get(f"{address}/video/{LATER}-c1-p01").status == 403
+
+
+def test_an_audit_is_blind_and_gives_intervals(own_copy, visit):
+    lake, _ = own_copy
+    with dashboard(lake.path) as address:
+        page = visit(f"{address}/review?session={FIRST}")
+        fetched = []
+        page.get_by_role("button", name="Audit").click()
+        page.get_by_role("button", name="Draw a sample").click()
+        page.on("request", lambda sent: fetched.append(sent.url))
+        says(page, "0 of 150 are judged")
+        for done in range(60):
+            page.keyboard.press("y" if "Birch" in page.locator(".episode h2").inner_text() else "n")
+            says(page, f"{done + 1} of 150 are judged")
+        page.keyboard.press("c")
+        says(page, "61 of 150")
+        page.keyboard.press("u")
+        says(page, "60 of 150")
+        assert (
+            not [url for url in fetched if "/boxes/" in url]
+            and not page.get_by_label("Scores").count()
+        )
+        page.reload()
+        says(page, "60 of 150")
+        page.goto(f"{address}/session?session={FIRST}")
+        says(page, re.compile(r"1\.5 \(\d\.\d to 1\.5\)"))
+        page.goto(f"{address}/questions?question=facilitator-share")
+        says(page, "A black line is its 95% interval")
+
+
+def test_the_models_doubts_are_judged_first_and_become_labels(own_copy, visit):
+    lake, _ = own_copy
+    first = lake.sql(
+        "FROM scores WHERE activity = 'typing' AND day(date) = 3 ORDER BY abs(score - 0.5) LIMIT 1"
+    )
+    with dashboard(lake.path) as address:
+        page = visit(f"{address}/review?session={FIRST}&mode=unsure")
+        says(page, f"Is {first['person'][0]} typing")
+        left = int(re.search(r"\d+", page.locator(".episode .hint").inner_text())[0])
+        page.keyboard.press("y")
+        says(page, f"{left - 1} scored windows")
+    keys = "video_id person start_s"
+    assert tuples(lake.sql("FROM labels WHERE is_active"), keys) == tuples(first, keys)
+
+
+def test_a_seat_is_named_with_one_click_and_merged_and_split(own_copy, visit):
+    lake, videos = own_copy
+    lake.remove_imports(*(path for path in videos.rglob("video_roi.csv") if "0303" in str(path)))
+
+    def people():
+        return set(lake.sql("FROM participation WHERE day(date) = 3")["person"])
+
+    with dashboard(lake.path) as address:
+        page = visit(f"{address}/seats?session={FIRST}")
+        cards = page.locator(".seat")
+        expect(cards.locator("img")).to_have_count(5)
+        cards.first.get_by_role("button", name="Aspen").click()
+        says(page, "seat-1 is now Aspen")
+        assert people() == {"Aspen", "seat-2", "seat-3", "seat-4", "seat-5"}
+        cards.last.locator("select").select_option("Aspen")
+        expect(cards).to_have_count(4)
+        cards.last.get_by_role("button", name="Split: two people").click()
+        expect(cards).to_have_count(5)
+        cards.last.get_by_placeholder("Another name").press_sequentially(f"{HOSTILE}\n")
+        says(page, f"is now {HOSTILE}")
+        assert people() == {"Aspen", "seat-2", "seat-3", "seat-4", HOSTILE}

@@ -71,6 +71,34 @@ class Rename(_Edit):
     new_name: Name
 
 
+class Confirmed(_Edit):
+    """The drawn regions are right at this moment, whatever moved before it."""
+
+    what: Literal["confirmed"] = "confirmed"
+    time_s: Seconds
+
+
+class SeatAt(BaseModel):
+    """An automatic seat, by where it is at one moment. Its number may change."""
+
+    part: int
+    time_s: Seconds
+    across: FiniteFloat
+    down: FiniteFloat
+    """Its middle, in shares of the frame."""
+
+
+class SeatChoice(_Edit):
+    """A seat gets a name, joins another, or is split in two."""
+
+    what: Literal["name_seat", "merge_seats", "split_seat", "split_seat_in_time"]
+    seat: SeatAt
+    new_name: Name | None = None
+    other: SeatAt | None = None
+    time_s: Seconds = 0
+    """For a split in time: when, in this edit's video."""
+
+
 class Challenge(_Edit):
     what: Literal["challenge"] = "challenge"
     challenge: Name
@@ -78,4 +106,48 @@ class Challenge(_Edit):
     end_s: Seconds
 
 
-Edit = Annotated[Verdict | Checked | Keyframe | Rename | Challenge, Field(discriminator="what")]
+class Audited(BaseModel):
+    """One person, as they were when an audit was drawn."""
+
+    person: Name
+    sizes: dict[str, int]
+    """Their windows in each stratum."""
+    observed_s: Seconds
+    part: int
+    time_s: Seconds
+    box: Box
+    """Their region at that moment of that part, by which a renamed seat is found again."""
+
+
+class Audit(_Edit):
+    """A random sample of the whole session's windows. It replaces the activity's earlier one."""
+
+    what: Literal["audit"] = "audit"
+    activity: Name
+    people: list[Audited]
+    windows: list[tuple[int, str, int, int]]
+    """In the order of judging: the place in `people`, the stratum, the part and the start."""
+
+
+class AuditVerdict(_Edit):
+    """Never a label, so it changes no episode and trains no model."""
+
+    what: Literal["audit_verdict"] = "audit_verdict"
+    audit_id: str
+    number: int
+    is_active: bool | None = None
+    """None if the reviewer cannot tell."""
+
+
+Edit = Annotated[
+    Verdict
+    | Checked
+    | Keyframe
+    | Rename
+    | Challenge
+    | Confirmed
+    | SeatChoice
+    | Audit
+    | AuditVerdict,
+    Field(discriminator="what"),
+]

@@ -60,6 +60,7 @@ class Evidence:
     model_observed: list[Span]
     out_of_view: list[Span]
     unreadable: list[Span]
+    doubtful: list[Span]
 
     def episodes(self) -> Iterator[tuple[str, Span]]:
         """Each with its source. No second is in two."""
@@ -71,12 +72,13 @@ class Evidence:
         self, length_s: float | None, end_s: float
     ) -> Iterator[tuple[str, str | None, Span]]:
         """Each state, its source and its span. Every second up to `end_s` is in exactly one."""
-        hidden = subtract(self.out_of_view, self.judged.labelled)
+        hidden = subtract(self.out_of_view, [*self.judged.labelled, *self.doubtful])
         in_order = [
             ("observed", "exhaustive", subtract(self.judged.exhaustive(length_s), hidden)),
             ("observed", "model", self.model_observed),
             ("observed", "labels", self.judged.labelled),
             ("unreadable", None, self.unreadable),
+            ("needs_look", None, self.doubtful),
             ("not_in_view", None, hidden),
             ("not_labelled", None, [(0.0, end_s)]),
         ]

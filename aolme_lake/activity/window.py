@@ -24,9 +24,13 @@ class Window:
         return [frame.grey for frame in self.frames]
 
     @property
+    def still_frame(self) -> Frame:
+        """One second in, which is also the one that the detector sees."""
+        return self.frames[min(self.frames_per_s, len(self.frames) - 1)]
+
+    @property
     def still(self) -> np.ndarray:
-        """The RGB picture one second in, which is also the one that the detector sees."""
-        return self.frames[min(self.frames_per_s, len(self.frames) - 1)].rgb
+        return self.still_frame.rgb
 
     def thinned(self, frames_per_s: int) -> "Window":
         """The same seconds at a rate that divides this one."""

@@ -26,8 +26,13 @@ FLAGS = {
     "within_s": "--within-seconds",
 }
 MOST_NAMES = 8
+GROUP_KEYS = ["cohort", "level", "school", "group_id"]
+AUDIT_COLUMNS = [
+    "audited_minutes", "minutes_low", "minutes_high",
+    "audited_share", "share_low", "share_high", "may_lead", "audited_windows",
+]  # fmt: skip
 SESSIONS = """
-    SELECT session, activity, observed_s, watched_s, unknown_parts, needs_roster, source
+    SELECT session, activity, observed_s, watched_s, unknown_parts, needs_roster, needs_look, source
     FROM session_totals ORDER BY session
 """
 
@@ -67,8 +72,12 @@ def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) 
         known = ", ".join(sorted(set(sessions["activity"])))
         raise AolmeError(f"These sessions have no activity {activities[0]!r}. They have: {known}.")
     sessions = sessions[sessions["activity"].isin(activities)]
+    is_audited = "audited_windows" in answer and answer["audited_windows"].gt(0).any()
+    if not is_audited:
+        answer = answer.drop(columns=AUDIT_COLUMNS, errors="ignore")
     answer.attrs["notes"] = [
-        *(_caveats(sessions) if "observed_share" in answer else ()),
+        *(_about_audits(answer) if is_audited else ()),
+        *(_caveats(sessions, bool(is_audited)) if "observed_share" in answer else ()),
         *_about_people(answer, values),
     ]
     if sessions.empty and chosen.given():
@@ -78,7 +87,28 @@ def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) 
     return answer
 
 
-def _caveats(sessions: pd.DataFrame) -> Iterator[str]:
+def _about_audits(answer: pd.DataFrame) -> Iterator[str]:
+    audited = answer.filter(["audited_minutes", "audited_share"]).iloc[:, 0].notna()
+    if audited.any():
+        yield (
+            "Report the audited figures, with their 95% intervals from `low` to `high`. "
+            "The others include the model's unchecked estimates."
+        )
+    if (~audited & answer["minutes"].notna()).any():
+        yield (
+            "Some rows have only the model's unchecked estimate: an audited figure needs an audit "
+            "of every session that it sums. Audit the rest, or choose one with --date."
+        )
+    if "may_lead" in answer:
+        for _, own in answer[answer["may_lead"].eq(True).fillna(False)].groupby(
+            GROUP_KEYS, dropna=False
+        ):
+            if len(own) > 1:
+                leader, *rivals = own["person"]
+                yield f"{leader} leads, but cannot be told from {_listed(rivals)}. Audit more."
+
+
+def _caveats(sessions: pd.DataFrame, is_audited: bool) -> Iterator[str]:
     seen = sessions[sessions["observed_s"] > 0]
     if seen.empty:
         what = " or ".join(sessions["activity"].unique()) or "activity"
@@ -89,7 +119,7 @@ def _caveats(sessions: pd.DataFrame) -> Iterator[str]:
         count = sessions["session"].nunique()
         return f"{rows['session'].nunique()} of {count} sessions" if count > 1 else "this session"
 
-    if len(rows := seen[seen["source"] != "labels"]):
+    if len(rows := seen[seen["source"] != "labels"]) and not is_audited:
         yield f"In {of_all(rows)}, figures include the model's unchecked estimates."
     if len(rows := seen[seen["watched_s"] < seen["observed_s"] - 0.01]):
         yield (
@@ -98,6 +128,11 @@ def _caveats(sessions: pd.DataFrame) -> Iterator[str]:
         )
     for activity, rows in sessions[sessions["observed_s"] == 0].groupby("activity"):
         yield f"In {of_all(rows)}, {activity} is neither analysed nor labelled."
+    if len(rows := sessions[sessions["needs_look"]]):
+        yield (
+            f"In {_listed(rows['session'])}, the camera or the people moved, and some time is left "
+            "out or goes to new seats. Look at it on the dashboard's Seats page."
+        )
     if len(rows := sessions[sessions["unknown_parts"] > 0]):
         yield f"In {of_all(rows)}, a part's length is unknown, so `observed_share` may be too high."
     if len(rows := sessions[sessions["needs_roster"]]):

@@ -80,7 +80,7 @@ def _check(request: Request) -> None:
     for value, choices, what in [
         (request.form, list(WRITERS), "format"),
         (request.source, list(EPISODES_FROM), "source"),
-        *((table, SESSION_TABLES, "table") for table in request.tables),
+        *((table, [*SESSION_TABLES, "estimates"], "table") for table in request.tables),
     ]:
         if value not in choices:
             raise AolmeError(f"There is no {what} {value!r}. Choose from: {', '.join(choices)}.")

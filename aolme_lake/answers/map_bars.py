@@ -83,7 +83,9 @@ def episode_bars(timeline: Timeline) -> Iterator[Bar]:
             rows = rows_of_lane(timeline, person, activity)
             for row in [*coverage[activity, person], *coverage[activity, None]]:
                 if row["state"] != "observed":
-                    what = f"{activity}: {row['state'].replace('_', ' ')}"
+                    what = (
+                        f"{activity}: {row['state'].replace('_look', '_a_look').replace('_', ' ')}"
+                    )
                     yield _bar(timeline, rows, (row["left"], row["right"]), UNSEEN, person, what)
             told = [
                 (row["left"], row["right"])

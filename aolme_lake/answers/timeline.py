@@ -14,6 +14,7 @@ TABLES = (
     "videos",
     "people",
     "participation",
+    "estimates",
     "session_totals",
     "episodes",
     "coverage",

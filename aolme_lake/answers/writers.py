@@ -17,7 +17,7 @@ Tables = Mapping[str, pd.DataFrame]
 Written = list[tuple[str, int]]
 
 _SUMMARY = (
-    "episodes", "participation", "session_totals", "coverage",
+    "episodes", "participation", "estimates", "audits", "session_totals", "coverage",
     "labels", "labelled_spans", "challenges", "people", "videos",
 )  # fmt: skip
 DEFAULT_TABLES = {

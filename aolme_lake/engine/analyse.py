@@ -1,6 +1,7 @@
 """The work of one Dask task: decode a chunk once, and leave its checkpoints."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -18,9 +19,10 @@ from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk
 from aolme_lake.errors import AolmeError
-from aolme_lake.lake.checkpoints import Checkpoints
+from aolme_lake.lake.checkpoints import GLANCES_KEY, Checkpoints
 from aolme_lake.video.decode import MOST_WAIT_S, sample_frames
 from aolme_lake.video.frame import Frame
+from aolme_lake.vision.glance import Glance, Glancer
 from aolme_lake.vision.watcher import Sighting, Watcher
 
 
@@ -55,16 +57,24 @@ def analyse(chunk: Chunk) -> None:
     sightings: list[Sighting] = []
     scores: dict[str, list[ScoredSpot]] = {name: [] for name in classifiers}
     shown: list[Span] = []
+    glancers, glances = defaultdict[float, Glancer](Glancer), list[Glance]()
     for segment in segments(video, pipeline, chunk.given, chunk.span, known):
         sightings += segment.sightings
         shown += [(each.time_s, each.time_s + 1 / pipeline.frames_per_s) for each in segment.frames]
         for proposals in segment.windows:
+            if known is None:
+                glancer = glancers[proposals.span[0] // BLOCK_S]
+                glances.append(glancer.glance(proposals.window.still_frame))
             for name, classifier in classifiers.items():
                 scores[name] += score_window(proposals, pipeline.activities[name], classifier)
 
     _check_unchanged(chunk)
     unreadable = _gaps(chunk.span, shown, info.duration_s)
     if known is None:
+        # First, so that a block whose detections are there has its glances too.
+        Checkpoints(chunk.root, video, GLANCES_KEY).save(
+            chunk.blocks, pd.DataFrame(glances, columns=Glance._fields), unreadable
+        )
         detections.save(chunk.blocks, pd.DataFrame(sightings, columns=Sighting._fields), unreadable)
     for name, rows in scores.items():
         checkpoints = Checkpoints(chunk.root, video, chunk.results[name].scores_key)

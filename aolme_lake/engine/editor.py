@@ -9,7 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from aolme_lake.activity.edits import Challenge, Edit, Keyframe, Rename
+from aolme_lake.activity.edits import (
+    Audit,
+    Challenge,
+    Confirmed,
+    Edit,
+    Keyframe,
+    Rename,
+    SeatChoice,
+)
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.people import ANY_GROUP, Person, Role, RosterRow
 from aolme_lake.engine.plan import work_left
@@ -17,8 +25,10 @@ from aolme_lake.engine.supplied import LastPipelines
 from aolme_lake.errors import AolmeError
 from aolme_lake.formats.contents import Entry
 from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
+from aolme_lake.lake.parquet import partition_file, read_table
 from aolme_lake.lake.records import RecordCache, SessionRecord, VideoRecord
 from aolme_lake.lake.store import Store
+from aolme_lake.publishing.audits import Audits, OpenAudit
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.publish import publish, publish_lake_tables
@@ -34,7 +44,7 @@ class Editor:
     def save(self, session: str, author: str, edits: Sequence[tuple[str, Edit]]) -> str:
         """Store edits, each with its `video_id`, as one step. Returns the id that undoes it.
 
-        Verdicts and challenges reach the tables at once. Seats wait for `republish`.
+        Most reach the tables at once. Drawn and renamed regions wait for `republish`.
         """
         with self._editing():
             parts = {part.video_id: part for part in self._inputs(session).parts}
@@ -102,6 +112,17 @@ class Editor:
                 videos.append(video)
         return videos
 
+    def audit(self, session: str, activity: str) -> tuple[OpenAudit, list[str | None]] | None:
+        """The latest, with the names that its people have now."""
+        with self._editing():
+            inputs = self._inputs(session)
+            audits = Audits(
+                inputs,
+                lambda name: read_table(partition_file(self._store.root, name, inputs.session)),
+            )
+            audit = audits.latest.get(activity)
+            return (audit, audits.names_now(audit.sample)) if audit else None
+
     def seats(self, session: str) -> tuple[dict[str, pd.DataFrame], list[tuple[str, str, Edit]]]:
         """Drawn regions by `video_id`, published or not, and each edit with its step and video."""
         with self._editing():
@@ -110,7 +131,7 @@ class Editor:
             return regions, [
                 (held.source.id, part.video_id, edit)
                 for part, held, edit in inputs.edits()
-                if isinstance(edit, Keyframe | Rename | Challenge)
+                if isinstance(edit, Keyframe | Rename | Challenge | Confirmed | SeatChoice)
             ]
 
     @contextmanager
@@ -170,6 +191,7 @@ def _entry(part: Part, author: str, edit: Edit) -> Entry:
     """Named as an import would name it, so that the edit follows its video to other keys."""
     openings = [part.video.file.opening] if part.video else [h.entry.opening for h in part.held]
     names = (getattr(edit, field, None) for field in ("person", "new_name"))
+    audited = (each.person for each in edit.people) if isinstance(edit, Audit) else ()
     return Entry(
         kind="edit",
         edit=edit,
@@ -177,5 +199,5 @@ def _entry(part: Part, author: str, edit: Edit) -> Entry:
         video=part.file_name,
         opening=next(filter(None, openings), None),
         frame_size=part.size,
-        people=tuple(filter(None, names)),
+        people=tuple(filter(None, [*names, *audited])),
     )

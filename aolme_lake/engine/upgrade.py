@@ -73,4 +73,5 @@ def _model_tables(root: Path, record: SessionRecord, inputs: SessionInputs) -> d
         f"model_{name}": as_table(f"model_{name}", read_table(path).to_pylist())
         for name, path in old.items()
     }
+    tables["scene_changes"] = as_table("scene_changes", [])
     return {partition_file(root, name, record.session): to_bytes(t) for name, t in tables.items()}

@@ -21,6 +21,8 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake.parquet import read_table, to_bytes
 from aolme_lake.lake.store import write_atomically
 
+GLANCES_KEY = "glances-1"
+"""They depend on no model. Change it, and `ANALYSIS_VERSION`, if their meaning changes."""
 _NAME = re.compile(r"(\d+)-(\d+)(?:-(\d+))?\.parquet")
 
 

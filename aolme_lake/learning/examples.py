@@ -40,6 +40,7 @@ QUERIES = {
     "labels": f"SELECT t.* FROM labels t {_JUDGED}",
     "declared": "FROM labelled_spans WHERE activity = $activity",
     "regions": f"SELECT t.* FROM regions t {_JUDGED}",
+    "audited": "FROM audits WHERE activity = $activity",
     "alarms": f"""
         SELECT video_id, person, start_s, end_s FROM scores t {_JUDGED}
         WHERE activity = $activity AND score >= {HARD_SCORE}""",
@@ -68,7 +69,7 @@ def find_examples(store: Store, activity: str, rivals: tuple[str, ...]) -> Label
     tables = dict(zip(QUERIES, frames, strict=True))
     by_video = {
         name: grouped(_records(tables[name]), "video_id")
-        for name in ("labels", "declared", "regions", "alarms")
+        for name in ("labels", "declared", "regions", "alarms", "audited")
     }
     videos = tables["videos"]
     rows = [
@@ -115,6 +116,7 @@ def _of_video(
 
     labels = after_reviews(own["labels"])
     declared = shares(spans_of(own["declared"])) == 1
+    is_audited = shares(spans_of(own["audited"])) > 0
     placed = set() if video["needs_roster"] else {row["person"] for row in own["regions"]}
     for person in sorted({row["person"] or "" for row in labels} | placed):
         theirs = [row for row in labels if (row["person"] or "") == person]
@@ -137,6 +139,8 @@ def _of_video(
                 is_middle[windows[len(windows) // 2]] = True
             is_fair[windows] |= row["reviewed_at"] is None
         for at, label in sorted(judged.items()):
+            if is_audited[at]:
+                continue
             box = [label[side] if label else None for side in BOX_COLUMNS]
             # A window in which it starts or stops teaches neither.
             if active[at] in (0, 1) and (box[0] is not None or (person in placed and in_view[at])):

@@ -27,6 +27,8 @@ class Account:
         self._model_coverage = grouped(model("model_coverage").to_pylist(), "video_id", "activity")
         regions = model("regions").select(["video_id", "person", "start_s", "end_s"]).to_pylist()
         self._regions = grouped(regions, "video_id")
+        changes = model("scene_changes").to_pylist()
+        self.in_doubt = {row["video_id"] for row in changes if row["needs_look"]}
         self._silencer = Silencer(model)
         self.cast = Cast(inputs, regions, entered["labels"], entered["labelled_spans"])
         judged = {row["activity"] for row in [*entered["labels"], *entered["labelled_spans"]]}
@@ -87,6 +89,7 @@ class Account:
                 spans_of(model_coverage if is_linked else [], person=person, state="observed"),
                 self._out_of_view(part, person, end_s),
                 spans_of(model_coverage, state="unreadable"),
+                spans_of(model_coverage, person=person, state="needs_look"),
             )
             active += [(person, *episode) for episode in evidence.episodes()]
             states += [(person, *state) for state in evidence.coverage(part.whole_length_s, end_s)]

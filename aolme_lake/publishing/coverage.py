@@ -6,6 +6,7 @@ import pandas as pd
 
 from aolme_lake.activity.intervals import Span, intersect, subtract
 from aolme_lake.lake.checkpoints import Saved
+from aolme_lake.publishing.seating import Seating
 from aolme_lake.video.info import VideoInfo
 
 NOTHING_SAVED = Saved(pd.DataFrame(), [], [])
@@ -14,16 +15,17 @@ NOTHING_SAVED = Saved(pd.DataFrame(), [], [])
 def find_coverage(
     info: VideoInfo | None,
     results: Mapping[str, Saved],
-    regions: pd.DataFrame,
+    seating: Seating,
     activities: list[str],
 ) -> list[tuple[str, str | None, str, float, float | None]]:
     """For each activity and person, every second of the video is in exactly one row."""
     if info is None:
         return [(name, None, "unreadable", 0.0, None) for name in activities]
+    doubtful = seating.doubtful
     whole = [(0.0, info.duration_s)]
-    in_view = {
-        str(person): list(zip(own["start_s"], own["end_s"], strict=True))
-        for person, own in regions.groupby("person")
+    in_view: dict[str, list[Span]] = {person: [] for person in doubtful} | {
+        str(person): subtract(zip(own["start_s"], own["end_s"], strict=True), seating.blurred)
+        for person, own in seating.regions.groupby("person")
     }
     states: dict[tuple[str, str | None, str], list[Span]] = {}
     for name in activities:
@@ -34,7 +36,9 @@ def find_coverage(
         states[name, None, "not_in_view"] = [] if in_view else seen
         for person, spans in in_view.items():
             states[name, person, "observed"] = intersect(seen, spans)
-            states[name, person, "not_in_view"] = subtract(seen, spans)
+            unseen, in_doubt = subtract(seen, spans), doubtful.get(person, [])
+            states[name, person, "needs_look"] = intersect(unseen, in_doubt)
+            states[name, person, "not_in_view"] = subtract(unseen, in_doubt)
     lost = [(name, None, "unreadable", info.duration_s, info.claimed_s) for name in activities]
     return [
         *((*key, *span) for key, spans in states.items() for span in spans),

@@ -16,7 +16,8 @@ from aolme_lake.lake.checkpoints import Checkpoints, Saved
 from aolme_lake.lake.records import VideoRecord
 from aolme_lake.publishing.coverage import find_coverage
 from aolme_lake.publishing.rows import rescaled
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
+from aolme_lake.publishing.seating import Seating
+from aolme_lake.vision.boxes import BOX_COLUMNS
 from aolme_lake.vision.watcher import Sighting
 
 
@@ -55,19 +56,28 @@ class Findings:
         found = list(self.detections.values())
         return found[-1] if found else _typed(pd.DataFrame(), Sighting)
 
-    def signs_of_seats(self) -> tuple[np.ndarray, np.ndarray]:
-        """The hand clusters, and the spots that pass a threshold, each moved onto its focus."""
-        clusters = self.latest_detections.query("label == 'hand_cluster'")[BOX_COLUMNS]
-        active = [as_boxes([])]
+    def signs_of_people(self) -> pd.DataFrame:
+        """Boxes by `time_s`, with the `label` `hand`, `person`, `keyboard`, `work` for sustained
+        movement, or `active` for work that passes a threshold. The last two lie round their focus.
+        """
+        seen = self.latest_detections
+        signs = [seen[seen["label"].isin(["hand", "person", "keyboard"])]]
         for name, spots in self.spots.items():
-            passed = spots[spots["score"] >= self.video.results[name].rules.threshold]
-            sizes = passed[["width", "height"]].to_numpy()
-            active.append(np.hstack([passed[["focus_x", "focus_y"]].to_numpy() - sizes / 2, sizes]))
-        return as_boxes(clusters.to_numpy()), as_boxes(np.concatenate(active))
+            spots, threshold = spots[spots["score"] > 0], self.video.results[name].rules.threshold
+            signs.append(
+                spots.assign(
+                    time_s=spots["start_s"],
+                    label=np.where(spots["score"] >= threshold, "active", "work"),
+                    x=spots["focus_x"] - spots["width"] / 2,
+                    y=spots["focus_y"] - spots["height"] / 2,
+                )
+            )
+        rows = pd.concat([each[["time_s", "label", *BOX_COLUMNS]] for each in signs])
+        return rows.sort_values("label").drop_duplicates(["time_s", *BOX_COLUMNS])
 
-    def rows(self, regions: pd.DataFrame, activities: list[str]) -> dict[str, pd.DataFrame]:
+    def rows(self, seating: Seating, activities: list[str]) -> dict[str, pd.DataFrame]:
         """The tables that follow from these regions. Both have boxes in the video's own pixels."""
-        coverage = find_coverage(self.video.file.info, self.saved, regions, activities)
+        coverage = find_coverage(self.video.file.info, self.saved, seating, activities)
         tables = {
             "model_coverage": pd.DataFrame(
                 coverage, columns=["activity", "person", "state", "start_s", "end_s"]
@@ -75,7 +85,7 @@ class Findings:
         }
         if not (self.spots and (info := self.video.file.info)):
             return tables
-        places = rescaled(regions, np.reciprocal(info.working_to_video))
+        places = rescaled(seating.regions, np.reciprocal(info.working_to_video))
         credited = {
             name: spots.assign(person=find_owners(spots, places))
             for name, spots in self.spots.items()

@@ -6,19 +6,27 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from aolme_lake.activity.edits import Rename
+from aolme_lake.activity.edits import Confirmed, Rename, SeatChoice
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.lake.parquet import as_table
 from aolme_lake.lake.records import digest
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.findings import Findings
-from aolme_lake.publishing.regions import drawn_regions
+from aolme_lake.publishing.placing import seatings
 from aolme_lake.publishing.seat_edits import seat_edits
-from aolme_lake.publishing.seats import automatic_seats
+from aolme_lake.publishing.seating import CHANGE_COLUMNS
 from aolme_lake.publishing.session import SessionInputs
 
-MODEL_TABLES = ("regions", "detections", "proposals", "scores", "model_episodes", "model_coverage")
-MODEL_VERSION = 1
+MODEL_TABLES = (
+    "regions",
+    "detections",
+    "proposals",
+    "scores",
+    "model_episodes",
+    "model_coverage",
+    "scene_changes",
+)
+MODEL_VERSION = 2
 """Raise this when a change to the code changes the tables that the same checkpoints give."""
 
 
@@ -42,25 +50,32 @@ def model_digest(root: Path, inputs: SessionInputs) -> str:
             + ((inputs.shown_name(edit.new_name),) if isinstance(edit, Rename) else ())
             for part, edit in seat_edits(inputs)
         ],
+        [
+            (part.video_id, edit.model_dump(), list(map(inputs.shown_name, own.entry.people)))
+            for part, own, edit in inputs.edits()
+            if isinstance(edit, Confirmed | SeatChoice)
+        ],
         [inputs.shown_name(name) for each in held for name in each.entry.people],
     )
 
 
 def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
     findings = {part: Findings.load(root, part.video) for part in inputs.parts if part.video}
-    regions = drawn_regions(inputs)
-    regions |= automatic_seats({part: own for part, own in findings.items() if part not in regions})
+    seated = seatings(root, inputs, findings)
     rows: dict[str, list[pd.DataFrame]] = {table: [] for table in MODEL_TABLES}
     for part in inputs.parts:
-        own = findings[part].rows(regions[part], inputs.record.activities) if part.video else {}
+        seating, own = seated.get(part), {}
+        if seating and part.video:
+            own = findings[part].rows(seating, inputs.record.activities)
         if "model_episodes" in own:
             episodes = own.pop("model_episodes")
             if part.is_first_camera:
                 # Roles and session times are filled in later, with those of `episodes`.
                 unset = dict.fromkeys(TABLES["model_episodes"].columns.keys() - set(episodes))
                 own["model_episodes"] = episodes.round(3).assign(**unset)
-        if part in regions:
-            places = regions[part][regions[part]["end_s"] > regions[part]["start_s"]]
+        if seating:
+            own["scene_changes"] = pd.DataFrame(seating.changes, columns=CHANGE_COLUMNS)
+            places = seating.regions[seating.regions["end_s"] > seating.regions["start_s"]]
             own["regions"] = places.replace({"end_s": {math.inf: math.nan}})
         imported = [
             ("detections", found.assign(confidence=math.nan))

@@ -11,6 +11,7 @@ from aolme_lake.lake.records import SessionRecord
 from aolme_lake.lake.schema import SESSION_TABLES
 from aolme_lake.lake.store import Store
 from aolme_lake.publishing.account import Account
+from aolme_lake.publishing.audits import Audits
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.entered_tables import entered_tables, lake_tables
 from aolme_lake.publishing.hand_overs import hand_overs
@@ -51,7 +52,11 @@ def publish(
     rows["model_episodes"] = account.model_episodes()
     rows["episodes"], rows["coverage"] = account.episodes_and_coverage()
     rows["hand_overs"] = list(hand_overs(inputs.first_camera, rows["episodes"], rows["coverage"]))
-    rows |= totals(inputs, account, rows["episodes"], rows["coverage"])
+    audits = Audits(inputs, model)
+    rows["audits"] = list(audits.windows())
+    rows |= totals(
+        inputs, account, rows["episodes"], rows["coverage"], audits.sums(rows["episodes"])
+    )
     tables |= {table: as_table(table, own) for table, own in rows.items()}
     record.published, record.published_model = sources, model_sources
     changes = _changed({paths[table]: own for table, own in tables.items()})

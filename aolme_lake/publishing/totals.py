@@ -1,5 +1,8 @@
 """The small tables of sums that the questions read: for each person, and for the session."""
 
+from collections.abc import Mapping
+
+from aolme_lake.activity.audit import Sums
 from aolme_lake.activity.intervals import intersect, total_s
 from aolme_lake.lake.parquet import Record
 from aolme_lake.publishing.account import Account
@@ -9,7 +12,11 @@ from aolme_lake.publishing.session import SessionInputs
 
 
 def totals(
-    inputs: SessionInputs, account: Account, episodes: list[Record], coverage: list[Record]
+    inputs: SessionInputs,
+    account: Account,
+    episodes: list[Record],
+    coverage: list[Record],
+    audited: Mapping[tuple[str, str], Sums],
 ) -> dict[str, list[Record]]:
     cast, first = account.cast, {part.video_id for part in inputs.first_camera}
     camera = inputs.first_camera[0].camera if first else 1
@@ -26,7 +33,9 @@ def totals(
         own = [(active[activity, name], states[activity, name]) for name in names]
         common = {"activity": activity, "video_s": round(video_s, 3)}
         participation += [
-            cast.people[name]._asdict() | common | _sums(*rows)
+            cast.people[name]._asdict()
+            | common
+            | _with_estimate(_sums(*rows), audited.get((activity, name)))
             for name, rows in zip(names, own, strict=True)
         ]
         anyone = ([row for rows in own for row in rows[which]] for which in (0, 1))
@@ -37,6 +46,7 @@ def totals(
                 "session": inputs.session.name,
                 "facilitator": ", ".join(inputs.facilitators) or None,
                 "unknown_parts": unknown_parts(inputs.parts),
+                "needs_look": not first.isdisjoint(account.in_doubt),
                 "needs_roster": bool(unlinked := cast.unlinked(camera, activity)),
             }
         )
@@ -60,6 +70,13 @@ def totals(
         "participation": participation,
         "session_totals": sessions,
     }
+
+
+def _with_estimate(sums: Record, audited: Sums | None) -> Record:
+    """Exhaustive coding needs no audit, and is exact."""
+    if sums.get("source") == "labels" and sums["watched_s"] == sums["observed_s"]:
+        audited = Sums(0, sums["active_s"])
+    return sums | (audited._asdict() if audited else {})
 
 
 def _sums(episodes: list[Record], coverage: list[Record]) -> Record:

@@ -207,6 +207,10 @@ def _chart(answer: pd.DataFrame, spec: dict[str, Any]) -> list[Any]:
             for key in ("date", "seat_date")
             if key in answer
         ]
+    size, limits = spec["of"][0], None
+    if f"audited_{size}" in answer:
+        answer = answer.assign(**{size: answer[f"audited_{size}"].fillna(answer[size])})
+        limits = answer[[f"{size}_low", f"{size}_high"]]
     is_timed = spec["kind"] != "spans" or bool(answer["session_start_s"].notna().all())
     if not is_timed:
         words.append("part " + answer["part"].astype(str))
@@ -225,13 +229,16 @@ def _chart(answer: pd.DataFrame, spec: dict[str, Any]) -> list[Any]:
         most, count = charts.MOST_BARS, names.nunique()
     else:
         plot, most, count = (
-            charts.bars(names, answer[spec["of"]], groups),
+            charts.bars(names, answer[spec["of"]], groups, limits),
             charts.MOST_BARS,
             len(names),
         )
     more = [hint(f"The chart shows the first {most} of {count:,}. Filter to see others.")] * (
         count > most
     )
+    if limits is not None:
+        lines = " A black line is its 95% interval." * (spec["kind"] == "bars")
+        more.append(hint(f"The audited figure is drawn where there is one.{lines}"))
     return [pn.pane.Bokeh(plot, margin=(0, 10), **WIDE), *more]
 
 

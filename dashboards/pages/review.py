@@ -17,6 +17,7 @@ from aolme_lake.lake.query import Chosen, select_all
 from ..session_view import SessionView, button
 from ..shell import Visit
 from ..widgets import WIDE, boxed, card, empty_lake, hint, html, telling
+from .judging import AuditPage, UnsurePage
 
 LEAD_IN_S, SHOWN_S, LEAST_S = 1.0, 240, 0.2
 WHERE = """
@@ -314,5 +315,24 @@ class ReviewPage:
         self._choose(self._same_as(episode), play=False)
 
 
+MODES: dict[str, tuple[str, Any]] = {
+    "": ("Episodes", ReviewPage),
+    "audit": ("Audit", AuditPage),
+    "unsure": ("Where the model is unsure", UnsurePage),
+}
+SWITCH = """
+    const address = new URL(location);
+    address.searchParams.set("mode", modes[cb_obj.active]);
+    location = address;"""
+
+
 def build(visit: Visit) -> Any:
-    return empty_lake() if visit.site.sessions().empty else ReviewPage(visit).layout
+    if visit.site.sessions().empty:
+        return empty_lake()
+    title, page = MODES.get(visit.argument("mode"), MODES[""])
+    titles = [name for name, _ in MODES.values()]
+    switch = pn.widgets.RadioButtonGroup(options=titles, value=title, align="end", margin=(5, 20))
+    switch.jscallback(value=SWITCH, args={"modes": list(MODES)})
+    layout = page(visit).layout
+    layout[0].append(switch)
+    return layout

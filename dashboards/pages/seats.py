@@ -9,7 +9,7 @@ import pandas as pd
 import panel as pn
 from panel.io import hold
 
-from aolme_lake.activity.edits import Box, Challenge, Edit, Keyframe, Rename
+from aolme_lake.activity.edits import Box, Challenge, Confirmed, Edit, Keyframe, Rename, SeatChoice
 from aolme_lake.answers.timeline import clock
 from aolme_lake.corpus.people import Person, name_key, naming
 from aolme_lake.errors import AolmeError
@@ -19,6 +19,7 @@ from aolme_lake.vision.boxes import BOX_COLUMNS
 from ..session_view import SessionView, button
 from ..shell import Visit
 from ..widgets import WIDE, boxed, card, empty_lake, heading, hint, html, telling
+from .seat_cards import SeatCards
 
 SEAT_COLUMNS = ["person", "start_s", "end_s", *BOX_COLUMNS]
 MOST_LISTED = 30
@@ -58,23 +59,26 @@ class SeatsPage:
         self._actions: dict[str, Callable[[float], None]] = {
             "rename": self._rename,
             "leave": self._leave,
+            "confirm": self._confirm,
             "begin": self._begin,
             "end": self._end,
             "facilitator": lambda _: self._set_role("facilitator"),
             "student": lambda _: self._set_role("student"),
         }
-        view.player.on("press", lambda at_s, action: self._guarded(self._actions[action], at_s))
+        view.player.on("press", lambda at_s, action: self._guarded(self._press, action, at_s))
         self._name.param.watch(
             lambda _: view.player.param.update(typed_name=self._typed_name()), "value_input"
         )
         view.player.on("select", lambda at_s, person: self._select(person))
         view.player.on("box", lambda **facts: self._guarded(self._place, **facts))
+        self._cards = SeatCards(visit, view, self._save, self._guarded)
         self._load()
         visit.poll(self._follow_others)
         self.layout = pn.Column(
             pn.Row(view.chooser, self._stale, self._rerun, **WIDE),
             view.message,
             pn.Row(card(view.player, width=700), self._controls(), **WIDE),
+            self._cards.layout,
             view.map_card(),
             card(heading("Edits to this session"), self._history),
             **WIDE,
@@ -92,6 +96,7 @@ class SeatsPage:
             pn.FlexBox(
                 button("Rename", "rename"),
                 button("Leaves the view here", "leave"),
+                button("The boxes are right here", "confirm"),
                 button("Is a facilitator", "facilitator"),
                 button("Is a student", "student"),
             ),
@@ -111,22 +116,27 @@ class SeatsPage:
     def _load(self) -> None:
         session, self._version = self._view.session, self._editor.version()
         drawn, edits = self._editor.seats(session)
-        (found,) = select_all(
-            self._visit.store, [("FROM regions WHERE source = 'auto'", None)], Chosen.named(session)
+        published, changes = select_all(
+            self._visit.store,
+            [("FROM regions WHERE source <> 'reach'", None), ("FROM scene_changes", None)],
+            Chosen.named(session),
         )
         own = [stretch.video_id for stretch in self._view.timeline.stretches if stretch.video_id]
-        self._automatic = {
-            key: rows
-            for key in own
-            if key not in drawn and len(rows := found[found["video_id"] == key])
-        }
+        published = published[published["video_id"].isin(own)].fillna({"end_s": float("inf")})
+        found = published[(published["source"] == "auto") & ~published["video_id"].isin(drawn)]
+        self._automatic = {str(key): rows for key, rows in found.groupby("video_id")}
         self._seats = {
             key: rows[SEAT_COLUMNS] for key, rows in (drawn | self._automatic).items() if key in own
         }
+        # The player takes each person's first box. A published one has followed the camera.
+        followed = published[:0] if self._editor.is_stale(session) else published
         self._view.player.seats = {
             key: rows[rows["end_s"] > rows["start_s"]].replace(float("inf"), 1e9).to_dict("records")
-            for key, rows in self._seats.items()
+            for key, given in self._seats.items()
+            for moved in [followed.loc[followed["video_id"] == key, SEAT_COLUMNS]]
+            for rows in [pd.concat([moved, given]).round(1).drop_duplicates()]
         }
+        self._cards.show(found, changes)
         steps = {step: (video_id, edit) for step, video_id, edit in edits}
         listed = [self._listed(step, *rest) for step, rest in reversed(steps.items())][:MOST_LISTED]
         self._history[:] = listed or [hint("None yet.")]
@@ -139,6 +149,11 @@ class SeatsPage:
             text = f"{edit.person} {does} at {clock(edit.time_s)} of part {part}"
         elif isinstance(edit, Rename):
             text = f"{edit.person} is renamed {edit.new_name}"
+        elif isinstance(edit, Confirmed):
+            text = f"The boxes are right at {clock(edit.time_s)} of part {part}"
+        elif isinstance(edit, SeatChoice):
+            done = "merged with another" if edit.other else "split"
+            text = f"A seat is {f'named {edit.new_name}' if edit.new_name else done}"
         else:
             assert isinstance(edit, Challenge)
             text = f"The challenge {edit.challenge} lasts until {clock(edit.end_s)} of part {part}"
@@ -179,6 +194,18 @@ class SeatsPage:
         with telling(self._said), hold():
             self._follow_others()
             action(*arguments, **facts)
+
+    def _press(self, action: str, at_s: float) -> None:
+        if action.startswith("split "):
+            self._cards.choose(action.removeprefix("split "), "split_seat_in_time", at_s)
+        else:
+            self._actions[action](at_s)
+
+    def _confirm(self, at_s: float) -> None:
+        video_id, time_s = self._moment(at_s)
+        if video_id in self._automatic:
+            raise AolmeError("These seats are automatic. Name, merge or move them instead.")
+        self._save([(video_id, Confirmed(time_s=time_s))], f"They count from {clock(time_s)}.")
 
     def _select(self, person: str) -> None:
         self._selected = self._view.player.selected = person
@@ -228,7 +255,10 @@ class SeatsPage:
         edit = Rename(person=self._known(), new_name=self._typed_name())
         if name_key(edit.new_name) in map(name_key, self._placed()):
             raise AolmeError(f"{edit.new_name} has a seat already. Type another name.")
-        self._save_seats([(self._moment(at_s)[0], edit)], f"{edit.person} is now {edit.new_name}.")
+        if (video_id := self._moment(at_s)[0]) in self._automatic:
+            self._cards.choose(edit.person, "name_seat", new_name=edit.new_name)
+        else:
+            self._save_seats([(video_id, edit)], f"{edit.person} is now {edit.new_name}.")
         self._select(edit.new_name)
 
     def _save_seats(self, edits: list[tuple[str, Edit]], what: str) -> None:
@@ -236,21 +266,31 @@ class SeatsPage:
         self._save([*self._automatic_as_keyframes(), *edits], what)
 
     def _automatic_as_keyframes(self) -> list[tuple[str, Edit]]:
+        """One wherever a seat's box changes, and one after it is last seen."""
         kept: list[tuple[str, Edit]] = []
-        before: pd.DataFrame | None = None
-        for video_id in filter(
-            None, (stretch.video_id for stretch in self._view.timeline.stretches)
-        ):
-            rows = self._automatic.get(video_id)
-            if (rows is None) != (before is None):
-                for person, *box in (before if rows is None else rows)[
-                    ["person", *BOX_COLUMNS]
-                ].to_numpy():  # type: ignore[index]
-                    place = None if rows is None else tuple(box)
-                    kept.append(
-                        (video_id, Keyframe(person=person, time_s=0, box=place, glides=False))
-                    )
-            before = rows
+        videos = [stretch for stretch in self._view.timeline.stretches if stretch.video_id]
+        seats = pd.concat([pd.DataFrame(columns=["person"]), *self._automatic.values()])
+        for person, rows in seats.groupby("person"):
+            box, name = None, str(person)
+            for stretch in videos:
+                video_id = str(stretch.video_id)
+                own = rows[rows["video_id"] == video_id].sort_values("start_s")
+                moves: list[Any] = [
+                    (row[0], tuple(row[1:]))
+                    for row in own[["start_s", *BOX_COLUMNS]].to_numpy().tolist()
+                ]
+                if own.empty:
+                    moves = [(0, None)]
+                elif (
+                    own["end_s"].max() < stretch.length_s - 1 and video_id == rows["video_id"].max()
+                ):
+                    moves.append((own["end_s"].max(), None))
+                for time_s, place in moves:
+                    if place != box:
+                        box = place
+                        kept.append(
+                            (video_id, Keyframe(person=name, time_s=time_s, box=box, glides=False))
+                        )
         return kept
 
     def _set_role(self, role: Any) -> None:

@@ -62,6 +62,11 @@ def _totals(timeline: Timeline) -> pd.DataFrame:
     for activity in timeline.activities:
         own = rows[rows["activity"] == activity].set_index("person")
         people[activity] = (own["active_s"] / 60).round(1)
+        audited = timeline.tables["estimates"].query("activity == @activity").set_index("person")
+        if len(audited):
+            figures = audited[["audited_minutes", "minutes_low", "minutes_high"]].to_numpy()
+            texts = ["{:.1f} ({:.1f} to {:.1f})".format(*each) for each in figures]
+            people[f"{activity}, audited"] = pd.Series(texts, audited.index)
         people[f"observed for {activity}"] = (own["observed_s"] / 60).round(1)
     return people.reset_index().rename(columns=str.capitalize)
 

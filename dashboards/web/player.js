@@ -215,7 +215,8 @@ export function render({ model, el }) {
   let addressTimer = null;
 
   const send = (event, facts) => model.send_msg({ event, at_s: reel.at, ...facts });
-  const seatsNow = () => during(model.seats?.[reel.part.video_id], reel.time);
+  const seatsNow = () =>
+    during(model.seats?.[reel.part.video_id], reel.time).filter((seat, at, all) => all.findIndex((each) => each.person == seat.person) == at);
 
   function show() {
     const { part } = reel;
@@ -235,11 +236,12 @@ export function render({ model, el }) {
 
   function drawBoxes(part) {
     const kinds = [...layers.querySelectorAll(":checked")].flatMap((each) => kindsOfLayer[each.value]);
-    const shown = boxes.at(part.video_id, reel.time).filter((box) => kinds.includes(box.kind));
+    const shown = (model.layers ? boxes.at(part.video_id, reel.time) : []).filter((box) => kinds.includes(box.kind));
     for (const box of shown) {
       const thick = box.kind == "episode" || (box.kind == "region" && box.caption == model.selected);
       overlay.draw(box, colours[box.kind], box.caption, { thick });
     }
+    if (model.spotlight) overlay.draw(model.spotlight, colours.score, model.spotlight.caption, { thick: true });
     for (const seat of seatsNow()) {
       const isSelected = seat.person == model.selected;
       const box = (drag?.seat == seat && drag.box) || seat;
@@ -252,7 +254,7 @@ export function render({ model, el }) {
   function updateAddress() {
     addressTimer = null;
     const moment = { session: model.scene.session, part: reel.part.part, t: reel.time.toFixed(1) };
-    history.replaceState(null, "", `?${new URLSearchParams(moment)}`);
+    history.replaceState(null, "", `?${new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(location.search)), ...moment })}`);
   }
 
   function whilePlaying() {
@@ -293,7 +295,7 @@ export function render({ model, el }) {
 
   for (const rate of SPEEDS) speed.add(new Option(`${rate}×`));
   setSpeed(SPEEDS.indexOf(1));
-  for (const name of Object.keys(kindsOfLayer).filter((each) => !model.seats || each != "Regions")) {
+  for (const name of Object.keys(model.layers ? kindsOfLayer : {}).filter((each) => !model.seats || each != "Regions")) {
     const input = Object.assign(document.createElement("input"), { type: "checkbox", value: name, checked: model.layers.includes(name) });
     layers.appendChild(document.createElement("label")).append(input, ` ${name}`);
   }
@@ -331,6 +333,6 @@ export function render({ model, el }) {
   window.addEventListener("aolme:press", (event) => send("press", { action: event.detail }));
   model.on("scene", openScene);
   model.on("version", () => show((boxes = new Boxes(boxes_s, show))));
-  model.on(["seats", "selected"], show);
+  model.on(["seats", "selected", "spotlight"], show);
   openScene();
 }
