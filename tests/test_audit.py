@@ -1,5 +1,7 @@
 """From a random sample of windows to minutes and shares with intervals."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,12 +96,13 @@ def test_an_audit_corrects_the_minutes_in_every_answer_and_changes_no_episode(ow
 
 def test_a_close_lead_is_said_to_be_one(own_copy):
     lake, _ = own_copy
-    audit(lake, lambda who, part, start_s: who in ("Birch", "Cedar") and start_s % 6 == 0, count=90)
+    every_other = {who: cycle([True, False]) for who in ("Birch", "Cedar")}
+    audit(lake, lambda who, *when: who in every_other and next(every_other[who]), count=90)
     answer = lake.ask("who-typed-most", date=DAY)
     assert set(answer.loc[answer["may_lead"], "person"]) == {"Birch", "Cedar"}
     assert any("leads, but cannot be told from" in note for note in answer.attrs["notes"])
     top = answer.head(2)
-    assert (top["minutes_low"] < 0.8).all() and (top["minutes_high"] > 0.8).all()
+    assert (top["minutes_low"] < 0.75).all() and (top["minutes_high"] > 0.75).all()
     assert (top["share_low"] < 0.5).all() and (top["share_high"] > 0.5).all()
 
 

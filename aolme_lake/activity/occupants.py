@@ -13,7 +13,7 @@ from aolme_lake.vision.glance import CELL_PX, COLOURS, Glance
 REMEMBERED, LEAST_BEFORE, AFTER = 60, 3, 4
 """Glances: the most and the fewest that give a seat's usual look, and those that give its new."""
 LEAST_CHANGE, LEAST_GAIN = 0.15, 1.5
-"""After an exchange, each seat is this far from its own look, and they are this much nearer others'."""
+"""After an exchange, seats are this far from their own looks, and this much nearer others'."""
 USUAL_OVER = 200
 EMPTY_CHANGE, HIDDEN_CHANGE, LEAST_ABSENT = 0.12, 0.7, 2
 
@@ -66,12 +66,17 @@ def find_exchanges(looks: np.ndarray) -> Iterator[Exchange]:
     """Only an exchange counts. A seat that merely looks different may just have new papers."""
     sums = np.concatenate([looks[:1] * 0, looks.cumsum(0, np.float64)])
     since, at = 0, LEAST_BEFORE
+    undoing: dict[int, int] = {}
+    earlier = sums[0]
     while at + AFTER <= len(looks):
         first = max(since, at - REMEMBERED)
         usual, new = sums[at] - sums[first], sums[at + AFTER] - sums[at]
         seats = np.flatnonzero((usual.sum(1) > LEAST_BEFORE - 0.5) & (new.sum(1) > AFTER / 2))
-        if came_from := _exchanged(seats, _mean(usual), _mean(new)):
-            last, after = _moment(looks[first : at + AFTER], _mean(usual), came_from)
+        usual, new = _mean(usual), _mean(new)
+        has_returned = set(undoing) <= set(seats) and _are_back(list(undoing), earlier, usual, new)
+        if came_from := undoing if has_returned else _exchanged(seats, usual, new):
+            undoing, earlier = {then: now for now, then in came_from.items()}, usual
+            last, after = _moment(looks[first : at + AFTER], usual, came_from)
             yield Exchange(first + last, first + after, came_from)
             since = max(first + after, since + 1)
             at = max(at, since + LEAST_BEFORE - 1)
@@ -89,6 +94,12 @@ def _exchanged(seats: np.ndarray, usual: np.ndarray, new: np.ndarray) -> dict[in
     if (own <= theirs).any() or own.sum() < LEAST_GAIN * theirs.sum():
         return {}
     return dict(zip(changed[others].tolist(), changed[columns[others]].tolist(), strict=True))
+
+
+def _are_back(seats: list[int], earlier: np.ndarray, usual: np.ndarray, new: np.ndarray) -> bool:
+    """Going back is easier to see than an exchange, since each has been seen in that very seat."""
+    own, before = (_apart(new[seats], each[seats]) for each in (usual, earlier))
+    return bool(seats and (own > np.maximum(LEAST_GAIN * before, LEAST_CHANGE)).all())
 
 
 def _moment(looks: np.ndarray, usual: np.ndarray, came_from: dict[int, int]) -> tuple[int, int]:

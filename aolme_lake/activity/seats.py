@@ -24,7 +24,7 @@ STAYS_SHARE, WORKS_SHARE = 0.25, 0.08
 ENOUGH_WINDOWS = 100
 """Five minutes make a seat, however long the session."""
 LEAST_SIZE, LEAST_SIZE_BEHIND = 0.45, 0.65
-"""Of the nearest people's: a body, and the hands of someone who is also higher in the frame."""
+"""Of the nearest people's: a body, and the hands of someone who is also behind them all."""
 MOST_SAMPLED = 1500
 HANDS, WORK = ("hand", "work", "active"), ("work", "active")
 
@@ -55,6 +55,7 @@ class Seat(NamedTuple):
     """Where its hands usually are."""
     body: np.ndarray
     """Where its occupant usually is. With no person seen, a square round the hands."""
+    is_person_seen: bool = True
 
 
 def find_seats(signs: Signs) -> list[Seat]:
@@ -69,7 +70,9 @@ def find_seats(signs: Signs) -> list[Seat]:
     least = max(min(WORKS_SHARE * total, ENOUGH_WINDOWS / 2), min(total, 2))
     usual_px = float(np.median(_sizes(bodies))) if len(bodies) else None
     seats += _seats_of_hands(strays, least, usual_px, as_boxes([seat.home for seat in seats]))
-    return sorted(_nearest_table(_joined(seats), signs.of("hand")), key=lambda seat: tuple(centres(seat.home)))
+    return sorted(
+        _nearest_table(_joined(seats), signs.of("hand")), key=lambda seat: tuple(centres(seat.home))
+    )
 
 
 def find_bodies(signs: Signs) -> np.ndarray:
@@ -195,7 +198,7 @@ def _seats_of_hands(
         home = _home(hands.where(members), body)
         if share_inside(home[None], homes).sum() < 0.35:
             homes = np.concatenate([homes, home[None]])
-            yield Seat(home, body)
+            yield Seat(home, body, False)
 
 
 def _joined(seats: list[Seat]) -> list[Seat]:
@@ -206,9 +209,8 @@ def _joined(seats: list[Seat]) -> list[Seat]:
     for group in range(len(set(groups))):
         own = homes[groups == group]
         low, high = own[:, :2].min(0), (own[:, :2] + own[:, 2:]).max(0)
-        joined.append(
-            Seat(np.concatenate([low, high - low]), seats[list(groups).index(group)].body)
-        )
+        first = seats[list(groups).index(group)]
+        joined.append(first._replace(home=np.concatenate([low, high - low])))
     return joined
 
 
@@ -219,10 +221,12 @@ def _nearest_table(seats: list[Seat], hands: Signs) -> list[Seat]:
     bodies = as_boxes([seat.body for seat in seats])
     near_px = np.sort(_sizes(bodies))[-2:][0]  # The largest may be standing at the lens.
     is_near = _sizes(bodies) >= 0.8 * near_px
+    if (is_seen := is_near & [seat.is_person_seen for seat in seats]).any():
+        is_near = is_seen
     # Someone across the table is smaller too, but their hands lie among the others'.
     owners, hand_px = _holders(bodies, hands.boxes), pd.Series(_sizes(hands.boxes))
     own_px = hand_px.groupby(owners).median().reindex(range(len(seats)))
-    scales = (own_px / own_px[is_near].median()).fillna(pd.Series(_sizes(bodies) / near_px))
+    scales = (own_px / own_px[is_near].min()).fillna(pd.Series(_sizes(bodies) / near_px))
     is_behind = bodies[:, 1] + bodies[:, 3] < centres(bodies[is_near])[:, 1].min()
     is_far = is_behind & (scales.to_numpy() < LEAST_SIZE_BEHIND)
     kept = np.flatnonzero((_sizes(bodies) >= LEAST_SIZE * near_px) & ~is_far)
