@@ -24,11 +24,12 @@ def best_iou(true: Detections, label: str, boxes: np.ndarray) -> list[float]:
 
 def one_lesson(seed: int, seconds: Costs, overlaps: Costs, counts: Costs) -> None:
     pipeline, room = load_pipeline(DEFAULT), Classroom(seed, BLOCK_S)
-    detector, trackers, hands = pipeline.detector.build(), [], []
+    detectors = {label: model.build() for label, model in pipeline.detectors.items()}
+    trackers, hands = [], []
     frames = [room.draw(second) for second in range(BLOCK_S)]
     for second, (image, true) in enumerate(frames):
         started = time.perf_counter()
-        found = detector.detect(image)
+        found = detectors["keyboard"].detect(image)
         seconds["keyboard, detected each second"].append(cost := time.perf_counter() - started)
         keyboards = found.labelled("keyboard").boxes
         overlaps["keyboard, detected each second"] += best_iou(true, "keyboard", keyboards)
@@ -40,7 +41,7 @@ def one_lesson(seed: int, seconds: Costs, overlaps: Costs, counts: Costs) -> Non
             keyboards, cost = as_boxes([box for box in moved if box is not None]), 0
         seconds["keyboard, tracked for 5 s"].append(cost + time.perf_counter() - started)
         overlaps["keyboard, tracked for 5 s"] += best_iou(true, "keyboard", keyboards)
-        hands.append(found.labelled("hand").boxes)
+        hands.append(detectors["hand"].detect(image).labelled("hand").boxes)
     for first in range(0, BLOCK_S, SEGMENT_S):
         during = slice(first, first + SEGMENT_S)
         clusters = project_hands(hands[during], SIZE, pipeline.hands.least_cluster_area_px)

@@ -109,6 +109,16 @@ def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
                 f"{run.wall_s / floor.wall_s:.2f} times the "
                 f"floor, {video_s / run.wall_s:.0f}x real time, largest worker {run.peak_mb:.0f} MB"
             )
+        (unmarked := Path(scratch, "unmarked")).mkdir()
+        for path in paths:
+            (unmarked / path.name).hardlink_to(path)
+        found = measure([AOLME, "run", unmarked, "--lake", Path(scratch, "lake-unmarked")])
+        print(f"automatic seats: {found.wall_s:.1f} s, {found.wall_s / run.wall_s:.2f} times the run")
+        paper = measure(
+            [AOLME, "run", built, "--pipeline", "paper", "--lake", Path(scratch, "lake-paper")]
+        )
+        times = paper.wall_s / (videos * SOURCE_S) / (floor.wall_s / video_s)
+        print(f"paper, on {videos} minutes: {paper.wall_s:.1f} s, {times:.1f} times the floor")
         commands = {
             "run with nothing to do": ["run", folder],
             "scan": ["scan", folder],

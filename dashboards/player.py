@@ -27,9 +27,8 @@ class Player(JSComponent):  # type: ignore[misc]
 
     fixed = param.Dict({"colours": COLOURS, "boxes_s": BOXES_S, "layers": LAYERS})
     scene = param.Dict({}, doc="The session, its parts, and the moment to go to.")
-    layers = param.List(
-        ["Regions", "Episodes"], allow_None=True, doc="On at first. None offers none."
-    )
+    layers = param.List(["Regions", "Episodes"], doc="Those that are switched on at first.")
+    is_blind = param.Boolean(False, doc="Whether the lake's boxes are kept from the viewer.")
     spotlight = param.Dict(None, doc="One box, with its `caption`, that is always drawn.")
     version = param.String("", doc="Changes when the lake does, so that boxes are fetched anew.")
     seats = param.Dict(None, doc="By `video_id`, the regions that can be moved. None if none can.")

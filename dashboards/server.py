@@ -1,5 +1,6 @@
 """Starting the server: the pages, the routes for video, and the guard in front of them all."""
 
+import asyncio
 import errno
 import gc
 import json
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 
 from panel.io.server import get_server
 from tornado.ioloop import IOLoop
+from tornado.websocket import WebSocketClosedError
 
 from aolme_lake.answers.links import check_template
 from aolme_lake.errors import AolmeError
@@ -64,6 +66,7 @@ def serve(
     scheme = "https" if settings.certificate else "http"
     url = f"{scheme}://{names[0]}:{server.port}/"
     gc.freeze()  # Spares each collection a walk through all the libraries.
+    server.io_loop.asyncio_loop.set_exception_handler(_report_unless_closed)
     server.start()
     (warming := threading.Thread(target=site.warm_up)).start()
     on_ready(f"The dashboard is at {url} . Stop it with Ctrl-C.")
@@ -78,6 +81,12 @@ def serve(
         site.proxies.stop()
         warming.join()
         server.unlisten()
+
+
+def _report_unless_closed(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A page may be left while an update is on its way to it."""
+    if not isinstance(context.get("exception"), WebSocketClosedError):
+        loop.default_exception_handler(context)
 
 
 def _listen(site: Site, settings: Settings, secret: str, names: list[str]) -> Any:

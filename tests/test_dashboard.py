@@ -105,9 +105,9 @@ def test_from_the_corpus_to_a_moment_of_video(demo, demo_lake, visit):
     expect(page.locator("canvas[aria-label]")).to_have_attribute(
         "aria-label", re.compile(f"{episode.person} typing")
     )
-    page.get_by_label("Keyboards").check()
+    page.get_by_label("Hands").check()
     expect(page.locator("canvas[aria-label]")).to_have_attribute(
-        "aria-label", re.compile("keyboard")
+        "aria-label", re.compile("hand")
     )
 
     expect(page).to_have_url(re.compile(f"session={FIRST}&part=2&t="))
@@ -275,13 +275,12 @@ def test_an_automatic_seat_is_named_and_the_others_stay(drawn, lake, tmp_path, v
     with dashboard(lake.path) as address:
         page, other = visit(f"{address}/seats"), visit(f"{address}/seats")
         wait_for_video(page, "p01", 0)
+        says(other, "None yet")
         page.mouse.click(*on_frame(page, x + width / 2, y + height / 2))
         expect(page.get_by_label("Name")).to_have_value(before["person"][0])
         page.get_by_label("Name").fill("Rowan")
         page.get_by_role("button", name="Rename").click()
-        says(other, "is renamed Rowan")
-        other.get_by_role("button", name="Rerun").click()
-        says(other, "up to date")
+        says(other, "A seat is named Rowan")
     renamed = before.replace({"person": {before["person"][0]: "Rowan"}})
     assert sorted(tuples(lake.ask("who-typed-most"), "person minutes")) == sorted(
         tuples(renamed, "person minutes")
@@ -473,8 +472,8 @@ def test_the_models_doubts_are_judged_first_and_become_labels(own_copy, visit):
 
 
 def test_a_seat_is_named_with_one_click_and_merged_and_split(own_copy, visit):
-    lake, videos = own_copy
-    lake.remove_imports(*(path for path in videos.rglob("video_roi.csv") if "0303" in str(path)))
+    lake, _ = own_copy
+    lake.remove_imports(lake.sql("FROM imports WHERE path LIKE '%video_roi.csv'")["path"][0])
 
     def people():
         return set(lake.sql("FROM participation WHERE day(date) = 3")["person"])

@@ -15,11 +15,15 @@ from aolme_lake.training.clips import FOLDS, deal_folds, read_clips
 from aolme_lake.training.crops import draw_crop
 from aolme_lake.training.detector_net import DetectorNet
 from aolme_lake.training.grips import gather_hands
+from aolme_lake.training.pasting import furnish
+from aolme_lake.training.train_dyadic import LEFT_OUT_FOLD, train_dyadic
 from aolme_lake.training.pictures import Picture, draw_pictures, load_photographs
 from aolme_lake.training.rehearsals import rehearse_clip, rehearse_drawn
 from aolme_lake.training.train_detector import (
     FIRST_ROUND,
+    KEYBOARD_ROUND,
     SECOND_ROUND,
+    THIRD_ROUND,
     train_round,
     with_found_hands,
 )
@@ -32,23 +36,34 @@ DETECTOR, CLASSIFIER = "detector.onnx", "looks-and-motion.onnx"
 @dataclass(frozen=True)
 class Effort:
     first_round_steps: int = 3600
-    second_round_steps: int = 9000
+    later_round_steps: int = 9000
+    keyboard_steps: int = 4000
+    furnished_pictures: int = 2000
     drawn_lessons: int = 200
     taught_crops: int = 36000
     backbone_steps: int = 1000
     looks_head_crops: int = 8000
     rehearsals_per_clip: int = 72
+    dyadic_examples: int = 6000
 
 
-def train_detector(data: Path, work: Path, effort: Effort) -> list[Picture]:
+def train_detectors(data: Path, work: Path, effort: Effort) -> list[Picture]:
     """Returns the training pictures, with the hands that the first round found in them."""
     torch.manual_seed(0)
     pictures = load_photographs(data / "images", work) + draw_pictures(effort.drawn_lessons)
     network = DetectorNet(pretrained=True)
     train_round(network, pictures, FIRST_ROUND, effort.first_round_steps, work / "detector-1.pt")
     pictures = [with_found_hands(network, picture) for picture in pictures]
-    train_round(network, pictures, SECOND_ROUND, effort.second_round_steps, work / "detector-2.pt")
+    train_round(network, pictures, SECOND_ROUND, effort.later_round_steps, work / "detector-2.pt")
+    furnished = furnish(pictures, effort.furnished_pictures)
+    more = pictures + furnished[: len(furnished) * 3 // 5]
+    train_round(network, more, THIRD_ROUND, effort.later_round_steps, work / "detector-3.pt")
     network.export(work / DETECTOR)
+
+    network = DetectorNet(pretrained=True)
+    boxed = [each for each in pictures + furnished if "keyboard" in each.complete_for]
+    train_round(network, boxed, KEYBOARD_ROUND, effort.keyboard_steps, work / "keyboards.pt")
+    network.export(work / "keyboards.onnx")
     return pictures
 
 
@@ -98,8 +113,12 @@ def train_motion(
 
 def train_all(data: Path, work: Path, effort: Effort) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    pictures = train_detector(data, work, effort)
+    pictures = train_detectors(data, work, effort)
     train_motion(train_looks(data, work, pictures, effort), data, work, pictures, effort)
+    clips = read_clips(data / "video")
+    folds = deal_folds(clips)
+    seen = [clip for clip in clips if folds[clip["subject"]] != LEFT_OUT_FOLD]
+    train_dyadic(data / "video", seen, effort.dyadic_examples, work)
 
 
 def main(

@@ -43,7 +43,7 @@ class Judging(ABC):
     def __init__(self, visit: Visit) -> None:
         self._visit, self._editor = visit, visit.site.editor
         self._view = view = SessionView(
-            visit, self._changed, keys=[*ANSWERS, "l", "u"], layers=None
+            visit, self._changed, keys=[*ANSWERS, "l", "u"], is_blind=True
         )
         self._activity = pn.widgets.Select(
             label="Activity", options=view.timeline.activities, width=130

@@ -15,17 +15,18 @@ from aolme_lake.corpus.people import name_key, naming
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 
-from ..session_view import SessionView, button
+from ..session_view import SessionView
 from ..shell import Visit
 from ..widgets import WIDE, card, heading, hint, html
 
 MOST_CARDS, MOST_NAMES, MOST_CHANGES = 24, 12, 40
-NAMES = """
+NAMES = f"""
     SELECT person FROM people WHERE NOT is_seat(person)
     UNION SELECT facilitator FROM videos WHERE facilitator IS NOT NULL
     UNION SELECT person FROM roster
     WHERE upper(group_id) = upper($group_id) AND coalesce(cohort, $cohort) = $cohort
       AND coalesce(level, $level) = $level AND upper(coalesce(school, $school)) = upper($school)
+    UNION SELECT person FROM roster WHERE group_id IS NULL QUALIFY count(*) OVER () <= {MOST_NAMES}
     ORDER BY ALL"""
 CHANGES = {
     "small move": "The camera moved a little, and the seats follow",
@@ -45,6 +46,7 @@ class SeatCards:
     def __init__(self, visit: Visit, view: SessionView, save: Save, guarded: Callable) -> None:
         self._visit, self._view, self._save, self._guarded = visit, view, save, guarded
         self._homes: dict[str, pd.DataFrame] = {}
+        self._shown = pd.DataFrame()
         self._cards, self._changes = pn.FlexBox(**WIDE), pn.Column(**WIDE)
         self._found = card(
             heading("Seats that were found"),
@@ -57,14 +59,16 @@ class SeatCards:
     def show(self, automatic: pd.DataFrame, changes: pd.DataFrame) -> None:
         by_seat = {str(person): own for person, own in automatic.groupby("person")}
         self._homes = {name: by_seat[name] for name in sorted(by_seat, key=lambda n: (len(n), n))}
-        names = self._names() if self._homes else []
-        self._cards[:] = [self._card(seat, names) for seat in list(self._homes)[:MOST_CARDS]]
+        # Unchanged cards are kept, with any name that is being typed.
+        if not automatic.equals(self._shown):
+            self._shown, names = automatic, self._names() if self._homes else []
+            self._cards[:] = [self._card(seat, names) for seat in list(self._homes)[:MOST_CARDS]]
         self._changes[:] = self._listed(changes)
         self._found.visible, self._moves.visible = bool(self._homes), bool(len(changes))
 
     def choose(self, seat: str, what: str, at_s: float = 0, **facts: Any) -> None:
         if seat not in self._homes:
-            raise AolmeError(f"{seat} is no longer an automatic seat.")
+            raise AolmeError(f"{seat} is not an automatic seat.")
         stretch, time_s = self._view.timeline.locate(at_s)
         video_id = stretch.video_id if what == "split_seat_in_time" else None
         choice = SeatChoice(what=what, seat=self._where(seat), time_s=round(time_s, 1), **facts)  # type: ignore[arg-type]
@@ -83,7 +87,7 @@ class SeatCards:
         )
 
     def _names(self) -> list[str]:
-        """Those whom the group's roster or its other sessions know."""
+        """Those of the group's other sessions and roster, or of a short roster with no groups."""
         group = Chosen.named(self._view.session)._replace(date=None)
         keys = {key: getattr(group, key) for key in ("cohort", "level", "school", "group_id")}
         (known,) = select_all(self._visit.store, [(NAMES, keys)], group)
@@ -101,7 +105,7 @@ class SeatCards:
             if name not in self._homes
         ]
         typed = pn.widgets.TextInput(
-            placeholder="Another name, then Enter", max_length=100, width=190, **small
+            placeholder="Another name, then Enter", max_length=100, width=215, **small
         )
         typed.param.watch(
             lambda _: on("name_seat", new_name=typed.value_input or "")(None), "enter_pressed"
@@ -112,15 +116,12 @@ class SeatCards:
         same.param.watch(
             lambda event: on("merge_seats", other=self._where(event.new))(None), "value"
         )
+        split = pn.widgets.Button(label="Split: two people", on_click=on("split_seat"), **small)
         return pn.Column(
             html(f"<b>{escape(seat)}</b>"),
             pn.pane.JPG(strip, alt_text="Three moments of this seat", margin=(0, 10)),
-            pn.FlexBox(*offered, width=380),
-            pn.Row(typed, same),
-            pn.Row(
-                pn.widgets.Button(label="Split: two people", on_click=on("split_seat"), **small),
-                button("Split: another from here", f"split {seat}", **small),
-            ),
+            pn.FlexBox(*offered, typed, **WIDE),
+            pn.Row(same, split),
             width=385, css_classes=["seat"], margin=(0, 0, 12, 0),
         )  # fmt: skip
 

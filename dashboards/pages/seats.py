@@ -54,18 +54,20 @@ class SeatsPage:
             html(min_height=44),
             pn.Column(**WIDE),
         )
+        self._split = button("Is someone else from here", "split")
         self._selected = ""
         self._began_s: float | None = None
         self._actions: dict[str, Callable[[float], None]] = {
             "rename": self._rename,
             "leave": self._leave,
             "confirm": self._confirm,
+            "split": lambda at_s: self._cards.choose(self._known(), "split_seat_in_time", at_s),
             "begin": self._begin,
             "end": self._end,
             "facilitator": lambda _: self._set_role("facilitator"),
             "student": lambda _: self._set_role("student"),
         }
-        view.player.on("press", lambda at_s, action: self._guarded(self._press, action, at_s))
+        view.player.on("press", lambda at_s, action: self._guarded(self._actions[action], at_s))
         self._name.param.watch(
             lambda _: view.player.param.update(typed_name=self._typed_name()), "value_input"
         )
@@ -97,6 +99,7 @@ class SeatsPage:
                 button("Rename", "rename"),
                 button("Leaves the view here", "leave"),
                 button("The boxes are right here", "confirm"),
+                self._split,
                 button("Is a facilitator", "facilitator"),
                 button("Is a student", "student"),
             ),
@@ -137,6 +140,7 @@ class SeatsPage:
             for rows in [pd.concat([moved, given]).round(1).drop_duplicates()]
         }
         self._cards.show(found, changes)
+        self._split.visible = bool(len(found))
         steps = {step: (video_id, edit) for step, video_id, edit in edits}
         listed = [self._listed(step, *rest) for step, rest in reversed(steps.items())][:MOST_LISTED]
         self._history[:] = listed or [hint("None yet.")]
@@ -194,12 +198,6 @@ class SeatsPage:
         with telling(self._said), hold():
             self._follow_others()
             action(*arguments, **facts)
-
-    def _press(self, action: str, at_s: float) -> None:
-        if action.startswith("split "):
-            self._cards.choose(action.removeprefix("split "), "split_seat_in_time", at_s)
-        else:
-            self._actions[action](at_s)
 
     def _confirm(self, at_s: float) -> None:
         video_id, time_s = self._moment(at_s)

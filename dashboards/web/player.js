@@ -236,7 +236,7 @@ export function render({ model, el }) {
 
   function drawBoxes(part) {
     const kinds = [...layers.querySelectorAll(":checked")].flatMap((each) => kindsOfLayer[each.value]);
-    const shown = (model.layers ? boxes.at(part.video_id, reel.time) : []).filter((box) => kinds.includes(box.kind));
+    const shown = (model.is_blind ? [] : boxes.at(part.video_id, reel.time)).filter((box) => kinds.includes(box.kind));
     for (const box of shown) {
       const thick = box.kind == "episode" || (box.kind == "region" && box.caption == model.selected);
       overlay.draw(box, colours[box.kind], box.caption, { thick });
@@ -295,7 +295,7 @@ export function render({ model, el }) {
 
   for (const rate of SPEEDS) speed.add(new Option(`${rate}×`));
   setSpeed(SPEEDS.indexOf(1));
-  for (const name of Object.keys(model.layers ? kindsOfLayer : {}).filter((each) => !model.seats || each != "Regions")) {
+  for (const name of Object.keys(model.is_blind ? {} : kindsOfLayer).filter((each) => !model.seats || each != "Regions")) {
     const input = Object.assign(document.createElement("input"), { type: "checkbox", value: name, checked: model.layers.includes(name) });
     layers.appendChild(document.createElement("label")).append(input, ` ${name}`);
   }
