@@ -30,8 +30,6 @@ SEATS = "SELECT count(DISTINCT person) AS seats FROM regions GROUP BY video_id O
 class Indifferent:
     """A classifier for when only the proposals are measured."""
 
-    def __init__(self, weights: Path) -> None: ...
-
     def score(self, window: Window, boxes: np.ndarray) -> np.ndarray:
         return np.full(len(boxes), 0.1)
 

@@ -113,7 +113,9 @@ def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
         for path in paths:
             (unmarked / path.name).hardlink_to(path)
         found = measure([AOLME, "run", unmarked, "--lake", Path(scratch, "lake-unmarked")])
-        print(f"automatic seats: {found.wall_s:.1f} s, {found.wall_s / run.wall_s:.2f} times the run")
+        print(
+            f"automatic seats: {found.wall_s:.1f} s, {found.wall_s / run.wall_s:.2f} times the run"
+        )
         paper = measure(
             [AOLME, "run", built, "--pipeline", "paper", "--lake", Path(scratch, "lake-paper")]
         )

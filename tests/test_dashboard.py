@@ -106,9 +106,7 @@ def test_from_the_corpus_to_a_moment_of_video(demo, demo_lake, visit):
         "aria-label", re.compile(f"{episode.person} typing")
     )
     page.get_by_label("Hands").check()
-    expect(page.locator("canvas[aria-label]")).to_have_attribute(
-        "aria-label", re.compile("hand")
-    )
+    expect(page.locator("canvas[aria-label]")).to_have_attribute("aria-label", re.compile("hand"))
 
     expect(page).to_have_url(re.compile(f"session={FIRST}&part=2&t="))
     wait_for_video(visit(page.url), f"{FIRST}-c1-p02", at_s - 45)

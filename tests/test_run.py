@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 
 from aolme_lake import AolmeError, Lake
 from aolme_lake.drawn.classroom import SIZE, Classroom
+from aolme_lake.engine.pipeline import load_pipeline
 from aolme_lake.publishing.model_tables import MODEL_TABLES
 from benchmarks.table_sessions import count_seconds, rates
 from tests.conftest import all_tables, assert_same_tables
@@ -229,3 +230,11 @@ def test_session_times_and_the_runs_record(demo_lake):
     log = json.loads(min((demo_lake.path / "runs").iterdir()).read_text())
     assert len(log["pipeline"]["detector"]["weights_sha256"]) == 64
     assert log["report"]["decoded_s"] == 135
+
+
+def test_a_pipeline_that_names_a_detector_uses_it_for_keyboards_too(tmp_path):
+    def keyboards(text):
+        return load_pipeline(pipeline_file(tmp_path, text)).detectors["keyboard"].weights.name
+
+    assert keyboards("detector.options.soft_nms = true") == "keyboards.onnx"
+    assert keyboards("detector.weights = 'detector.onnx'") == "detector.onnx"

@@ -102,7 +102,9 @@ def segments(
             pipeline.hands.detect_every_s,
             pipeline.keyboards.detect_every_s,
             pipeline.keyboards.track_every_s,
-            pipeline.hands.least_cluster_area_px,
+            pipeline.hands.least_imported_cluster_area_px
+            if "hand" in given.imported_labels
+            else pipeline.hands.least_cluster_area_px,
         )
         for segment_s, own in _steps(block, SEGMENT_S):
             seen = watcher.watch(own, segment_s) if known is None else known.get(segment_s, [])

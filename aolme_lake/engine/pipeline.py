@@ -63,6 +63,7 @@ class Model(Settings):
 class Hands(Settings):
     detect_every_s: Literal[1, 3]
     least_cluster_area_px: float = Field(ge=0)
+    least_imported_cluster_area_px: float = Field(3000, ge=0)
     detector: Model | None = None
 
 
@@ -207,6 +208,12 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     base: dict[str, Any] = {}
     if "extends" in settings:
         base = _read(_locate(str(settings.pop("extends")), path.parent), (*extended_by, path))
+    own = settings.get("detector")
+    if isinstance(own, dict) and {"use", "weights"} & set(own):
+        # A file that names a detector means it for every object.
+        for section in ("hands", "keyboards"):
+            if isinstance(base.get(section), dict):
+                base[section].pop("detector", None)
     return _laid_over(base, settings, path)
 
 

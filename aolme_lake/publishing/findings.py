@@ -61,7 +61,7 @@ class Findings:
         movement, or `active` for work that passes a threshold. The last two lie round their focus.
         """
         seen = self.latest_detections
-        signs = [seen[seen["label"].isin(["hand", "person", "keyboard"])]]
+        signs = []
         for name, spots in self.spots.items():
             spots, threshold = spots[spots["score"] > 0], self.video.results[name].rules.threshold
             signs.append(
@@ -72,8 +72,9 @@ class Findings:
                     y=spots["focus_y"] - spots["height"] / 2,
                 )
             )
-        rows = pd.concat([each[["time_s", "label", *BOX_COLUMNS]] for each in signs])
-        return rows.sort_values("label").drop_duplicates(["time_s", *BOX_COLUMNS])
+        work = pd.concat(signs).sort_values("label").drop_duplicates(["time_s", *BOX_COLUMNS])
+        both = [seen[seen["label"].isin(["hand", "person", "keyboard"])], work]
+        return pd.concat([each[["time_s", "label", *BOX_COLUMNS]] for each in both])
 
     def rows(self, seating: Seating, activities: list[str]) -> dict[str, pd.DataFrame]:
         """The tables that follow from these regions. Both have boxes in the video's own pixels."""

@@ -16,7 +16,6 @@ from aolme_lake.training.crops import draw_crop
 from aolme_lake.training.detector_net import DetectorNet
 from aolme_lake.training.grips import gather_hands
 from aolme_lake.training.pasting import furnish
-from aolme_lake.training.train_dyadic import LEFT_OUT_FOLD, train_dyadic
 from aolme_lake.training.pictures import Picture, draw_pictures, load_photographs
 from aolme_lake.training.rehearsals import rehearse_clip, rehearse_drawn
 from aolme_lake.training.train_detector import (
@@ -27,6 +26,7 @@ from aolme_lake.training.train_detector import (
     train_round,
     with_found_hands,
 )
+from aolme_lake.training.train_dyadic import LEFT_OUT_FOLD, train_dyadic
 from aolme_lake.training.train_looks import fit_looks, teacher_features, train_backbone
 from aolme_lake.training.train_motion import describe_motion, fit_motion
 

@@ -16,7 +16,7 @@ from aolme_lake.vision.motion import DESCRIPTORS
 LOOKS_FEATURES = 1280 + 960
 HIDDEN = 96
 SHARED_STAGES = 2
-TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.75, 0.25, 0.55
+TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.6, 0.4, 0.55
 
 
 class MotionHead(nn.Module):

@@ -29,8 +29,8 @@ BATCH = 32
 LABEL_WEIGHT = 0.05
 TEACHER_PENALTY, TUNED_PENALTY, GENERAL_PENALTY = 0.007, 0.035, 0.23
 """Strong, because the stills are portraits and the hands to be scored are not."""
-TYPING_BIAS = 0.33
-"""Added to the tuned head's logit: without it, it misses far more typing than it invents."""
+BIASES = {"typing": 0.33, "writing": 0.67}
+"""Added to the tuned head's logits: without them, it misses far more than it invents."""
 
 
 def teacher_features(crops: Sequence[Crop], cache: Path) -> torch.Tensor:
@@ -116,7 +116,7 @@ def fit_looks(
         _regress(mimic(torch.cat(tuned)).detach(), answers, TUNED_PENALTY),
     )
     weight, bias = (torch.stack(parts).mean(0) for parts in zip(*heads, strict=True))
-    bias[CLASSES.index("typing")] += TYPING_BIAS
+    bias += torch.tensor([BIASES.get(name, 0) for name in CLASSES])
     network.tuned_looks.load_state_dict(
         {"weight": weight @ mimic.weight, "bias": weight @ mimic.bias + bias}
     )
