@@ -16,7 +16,7 @@ from aolme_lake.activity.window import Window
 from aolme_lake.training.clips import FOLDS, deal_folds, read_clips
 from aolme_lake.training.train_dyadic import LEFT_OUT_FOLD
 from benchmarks.conditions import CONDITIONS, changed_copies
-from benchmarks.moves import pan_zoom_and_swap
+from benchmarks.moves import misplaced_seconds, pan_zoom_and_swap
 from benchmarks.table_sessions import CLIPS, WORK, build_sessions, count_seconds, matched, rates
 
 LAYOUTS = ("spacious", "crowded")
@@ -24,6 +24,9 @@ CHANGES = CONDITIONS | {"moves": pan_zoom_and_swap}
 ACTIVITIES = ("typing", "writing")
 DESK_SUBJECT = "desk_coffee"
 SPANS = "SELECT DISTINCT file_name, person, activity, start_s, end_s FROM {} ORDER BY ALL"
+CHANGES_FOUND = """
+    SELECT what, needs_look, count(DISTINCT (video_id, (start_s + 10) // 20))
+    FROM scene_changes GROUP BY ALL ORDER BY ALL"""
 SEATS = "SELECT count(DISTINCT person) AS seats FROM regions GROUP BY video_id ORDER BY video_id"
 
 
@@ -38,6 +41,12 @@ def pipeline_with(path: Path, base: str, key: str, value: object) -> Path:
     lines = [f"activities.{name}.classifier.{key} = '{value}'" for name in ACTIVITIES]
     path.write_text("\n".join([f"extends = '{base}'", *lines]))
     return path
+
+
+def print_moves(lake: Lake, folder: Path) -> None:
+    wrong_s, credited_s = misplaced_seconds(lake, Path(str(folder).removesuffix("-moves")))
+    found = lake.sql(CHANGES_FOUND).to_numpy().tolist()
+    print(f"{folder.name}: {wrong_s:.1f} of {credited_s:.1f} s misplaced. Found: {found}")
 
 
 def measure(
@@ -57,8 +66,7 @@ def measure(
     lake = run(pipeline)
     yield "fast", count(lake, "episodes")
     if case == "moves":
-        found = "SELECT what, needs_look, count(DISTINCT (video_id, start_s // 20)) AS found"
-        print(lake.sql(f"{found} FROM scene_changes GROUP BY ALL ORDER BY ALL").to_numpy().tolist())
+        print_moves(lake, folder)
     if case in LAYOUTS:
         yield "fast, proposals", count(lake, "proposals")
         unasked = pipeline_with(
@@ -70,13 +78,15 @@ def measure(
     if case not in CONDITIONS:
         lake.remove_imports(*folder.glob("videos/*/*/video_roi.csv"))
         print(f"Automatic seats, {case}, fold {fold}:", lake.sql(SEATS)["seats"].tolist())
+        if case == "moves":
+            print_moves(lake, folder)
         episodes = lake.sql(SPANS.format("episodes"))
         yield "fast, automatic seats", count_seconds(matched(episodes, truth), truth)
 
 
 def main(
     models: Annotated[Path, typer.Argument(help="The WORK folder of `aolme_lake.training`.")],
-    seed: int = 300,
+    seed: int = 400,
     sessions: int = 4,
     seconds: int = 90,
 ) -> None:

@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Sign = Literal["hand", "hand_cluster", "keyboard", "motion", "two_hands"]
+
 
 class ProposalRules(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    proposed_by: tuple[Literal["hand", "hand_cluster", "keyboard", "motion"], ...] = Field(
-        min_length=1
-    )
+    proposed_by: tuple[Sign, ...] = Field(min_length=1)
     classifies: Literal["spots", "regions"] = "spots"
     """Those things' own boxes, or each drawn region that touches one of them."""
 

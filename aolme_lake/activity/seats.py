@@ -88,7 +88,7 @@ def find_bodies(signs: Signs) -> np.ndarray:
 
 def find_reaches(seats: list[Seat], signs: Signs) -> Iterator[tuple[int, int, np.ndarray]]:
     """The window, seat and box of each active hand that its owner's home would not claim."""
-    homes, bodies = (as_boxes([seat[at] for seat in seats]) for at in (0, 1))
+    homes, bodies = as_boxes([s.home for s in seats]), as_boxes([s.body for s in seats])
     active, hands = signs.of("active"), signs.of("hand")
     leaners = _leaners(bodies, signs.of("person"), active)
     at_home, by_body = _holders(homes, active.boxes), _holders(grown(bodies, 1.1), active.boxes)

@@ -26,7 +26,7 @@ from aolme_lake.learning.request import CLASSIFIERS, Dyadic, Request, choose_dev
 from aolme_lake.learning.search import run_trials
 from aolme_lake.learning.splits import check_enough, split_examples
 
-NEW_PROPOSED_BY: Any = ("hand", "hand_cluster", "motion")
+NEW_PROPOSED_BY: Any = ("hand", "hand_cluster", "motion", "two_hands")
 KINDS_CLASSIFIED: dict[str, Any] = {"default": "spots", "dyadic": "regions"}
 NEW_RULES = EpisodeRules(smooth_s=3, threshold=0.5, fill_gaps_s=2, least_length_s=1.5)
 

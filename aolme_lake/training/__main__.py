@@ -43,7 +43,7 @@ class Effort:
     taught_crops: int = 36000
     backbone_steps: int = 1000
     looks_head_crops: int = 8000
-    rehearsals_per_clip: int = 72
+    rehearsals_per_clip: int = 216
     dyadic_examples: int = 6000
 
 

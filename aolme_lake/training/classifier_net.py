@@ -16,7 +16,9 @@ from aolme_lake.vision.motion import DESCRIPTORS
 LOOKS_FEATURES = 1280 + 960
 HIDDEN = 96
 SHARED_STAGES = 2
-TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.6, 0.4, 0.55
+TUNED_SAY, GENERAL_SAY, MANNER_SAY = 0.67, 0.33, 0.3
+BENEFIT_OF_DOUBT = 0.4
+"""In logits. Work that is taken for rest is lost, while rest must still look like an activity."""
 
 
 class MotionHead(nn.Module):
@@ -78,7 +80,7 @@ class LooksAndMotionNet(nn.Module):
             + MANNER_SAY * self.manner(descriptors)
         )
         resting, working = self.at_work(descriptors).chunk(2, 1)
-        return logits.softmax(1) * (working > resting)
+        return logits.softmax(1) * (working + BENEFIT_OF_DOUBT > resting)
 
     def export(self, path: Path) -> None:
         examples = (

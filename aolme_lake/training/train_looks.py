@@ -29,8 +29,9 @@ BATCH = 32
 LABEL_WEIGHT = 0.05
 TEACHER_PENALTY, TUNED_PENALTY, GENERAL_PENALTY = 0.007, 0.035, 0.23
 """Strong, because the stills are portraits and the hands to be scored are not."""
-BIASES = {"typing": 0.33, "writing": 0.67}
-"""Added to the tuned head's logits: without them, it misses far more than it invents."""
+BIASES = {"typing": 0.4, "writing": 0.3}
+"""Added to the tuned head's logits: without them, it misses far more than it invents. With more,
+a hand on the mouse passes for typing."""
 
 
 def teacher_features(crops: Sequence[Crop], cache: Path) -> torch.Tensor:

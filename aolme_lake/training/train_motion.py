@@ -45,7 +45,7 @@ def describe_motion(rehearsals: Iterable[Rehearsal], detector_weights: Path) -> 
 def fit_motion(network: LooksAndMotionNet, spots: pd.DataFrame) -> None:
     """One head tells work from rest. The other tells the kinds of work apart."""
     working = spots[spots["action"] != RESTING]
-    _fit_head(network.at_work, spots, (spots["action"] != RESTING).tolist(), blur=0.1, decay=3e-4)
+    _fit_head(network.at_work, spots, (spots["action"] != RESTING).tolist(), blur=0.2, decay=1e-4)
     _fit_head(
         network.manner, working, list(map(CLASSES.index, working["action"])), blur=1.0, decay=3e-3
     )

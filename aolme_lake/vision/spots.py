@@ -15,9 +15,11 @@ def propose_spots(seen: Detections, hand_clusters: np.ndarray, stirs: np.ndarray
     """The hands seen in the window, and each other sign of work that no hand accounts for.
 
     A cluster stands in for a hand that is hidden for a moment. A keyboard or a place that keeps
-    moving stands in for hands that the detector does not recognise.
+    moving stands in for hands that the detector does not recognise. A moving place round two
+    hands has a label of its own: it shows typing well, but in writing they are two people's.
     """
     spots = distinct(seen.labelled("hand"), SAME_SPOT_IOU)
+    hands = spots.boxes
     stand_ins = {
         "hand_cluster": hand_clusters,
         "motion": stirs[np.argsort(-areas(stirs), kind="stable")],
@@ -27,7 +29,10 @@ def propose_spots(seen: Detections, hand_clusters: np.ndarray, stirs: np.ndarray
         for box in boxes:
             explained = intersections(box[None], spots.boxes).sum() / max(areas(box), 1)
             if explained < 0.4 and not (share_inside(box[None], spots.boxes) > 0.7).any():
-                spots = Detections.of([*spots.rows(), (label, box, 0.0)])
+                holds_two = label == "motion" and (share_inside(hands, box[None]) > 0.8).sum() > 1
+                spots = Detections.of(
+                    [*spots.rows(), ("two_hands" if holds_two else label, box, 0)]
+                )
     return spots[np.flatnonzero(spots.boxes[:, 2:].min(1) >= LEAST_SIDE_PX)[:MOST_SPOTS]]
 
 
