@@ -23,7 +23,7 @@ def seconds(*lists):
 
 @given(spans, spans, spans, spans, spans, spans)
 def test_every_second_is_settled_once(active, inactive, declared, found, observed, hidden):
-    evidence = Evidence(Judged(active, inactive, declared), found, observed, hidden, [])
+    evidence = Evidence(Judged(active, inactive, declared), found, observed, hidden, [], [])
     episodes = [span for _, span in evidence.episodes()]
     assert seconds(episodes) == seconds(active) | (seconds(found) - seconds(inactive, declared))
     assert sum(end - start for start, end in episodes) == len(seconds(episodes))

@@ -63,7 +63,7 @@ def test_a_keyframe_takes_over_from_an_imported_region_through_later_parts(own_c
     before, editor = all_tables(lake), editor_of(lake)
     steps = [
         editor.save(
-            SESSION, "Ana", [(ONE, Keyframe(person="Maple", time_s=30, box=(1, 2, 30, 40)))]
+            SESSION, "Ana", [(ONE, Keyframe(person="Maple", time_s=30, box=(170, 110, 170, 140)))]
         ),
         editor.save(SESSION, "Ana", [(ONE, Rename(person="Maple", new_name="Rowan"))]),
         editor.save(SESSION, "Ana", [(TWO, Keyframe(person="Rowan", time_s=10))]),

@@ -7,9 +7,9 @@ from aolme_lake.activity.credit import NOBODY, find_owners
 from aolme_lake.activity.episodes import active_spots, find_episodes
 from aolme_lake.activity.rules import EpisodeRules
 from aolme_lake.activity.scoring import ScoredSpot
-from aolme_lake.activity.seats import find_seats
+from aolme_lake.activity.seats import Signs, find_seats
 from aolme_lake.activity.smoothing import smoothed
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, centres
 
 COMMON = {"threshold": 0.5, "fill_gaps_s": 3, "least_length_s": 2}
 RULES = {
@@ -86,6 +86,7 @@ def test_smoothing_joins_only_moving_spots_at_one_place():
 
 
 def test_a_pair_of_hands_is_one_seat_and_a_stray_is_none():
-    pairs = [(x + apart, 200, 40, 40) for x in (500, 100) for apart in (0, 50)] * 20
-    seats = find_seats(as_boxes([*pairs, (800, 20, 40, 40)]), as_boxes([]))
-    assert np.array_equal(seats, [(100, 200, 90, 40), (500, 200, 90, 40)])
+    pairs = [(x + apart, 200, 40, 40) for x in (300, 100) for apart in (0, 50)] * 20
+    boxes = as_boxes([*pairs, (800, 20, 40, 40)])
+    seats = find_seats(Signs(np.arange(len(boxes)) // 4, np.full(len(boxes), "work"), boxes))
+    assert [centres(seat.home).tolist() for seat in seats] == [[145, 220], [345, 220]]

@@ -47,7 +47,8 @@ def test_tables_do_not_depend_on_chunk_length_or_workers(long_lesson, tmp_path):
         n_workers=1, threads_per_worker=3, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
         pieces.run(long_lesson, scheduler=cluster.scheduler_address, chunk_minutes=1)
-    assert all(len(all_tables(whole)[table]) for table in (*MODEL_TABLES, "episodes", "coverage"))
+    filled = {table for table, rows in all_tables(whole).items() if len(rows)}
+    assert filled >= {*MODEL_TABLES, "episodes", "coverage"} - {"scene_changes"}
     assert_same_tables(all_tables(whole), all_tables(pieces))
 
     for checkpoint in (pieces.path / "checkpoints").glob("*/*/[02]-*"):

@@ -63,7 +63,7 @@ class Model(Settings):
 class Hands(Settings):
     detect_every_s: Literal[1, 3]
     least_cluster_area_px: float = Field(ge=0)
-    least_imported_cluster_area_px: float = Field(3000, ge=0)
+    least_imported_cluster_area_px: float = Field(3000.0, ge=0)
     detector: Model | None = None
 
 

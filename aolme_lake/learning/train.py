@@ -14,7 +14,7 @@ from sklearn import metrics
 from aolme_lake.activity.looks_and_motion import FRAMES_PER_S
 from aolme_lake.activity.rules import EpisodeRules, ProposalRules
 from aolme_lake.engine import cluster
-from aolme_lake.engine.pipeline import Model, Pipeline, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT, Model, Pipeline, load_pipeline
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.ledger import sha256_of
 from aolme_lake.lake.models import WEIGHTS, StoredModel, free_name, load_model_record, store_model
@@ -79,7 +79,10 @@ class _Job:
                 raise AolmeError(
                     f"{request.compare_with} is no model of {request.activity}. Choose another."
                 )
-        self._labelled = find_examples(store, request.activity, self._rules.yields_to)
+        # Writing is no typing, even in a pipeline that lets the two overlap.
+        usual = load_pipeline(DEFAULT).activities.get(request.activity)
+        rivals = self._rules.yields_to or (usual.episodes.yields_to if usual else ())
+        self._labelled = find_examples(store, request.activity, rivals)
         self._notes = self._labelled.notes
         for note in self._notes:
             say(note)
