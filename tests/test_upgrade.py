@@ -50,11 +50,13 @@ def test_its_regions_outlive_a_rebuild_and_it_takes_imports(old, tmp_path):
         record.write_text(json.dumps(json.loads(record.read_text()) | {"published": None}))
     old.status()
     rebuilt = all_tables(old)
-    # The unmarked video's seats are found anew, so its boxes may differ a little.
-    for tables in (rebuilt, upgraded):
-        for name in ("regions", "proposals", "scores"):
-            tables[name] = tables[name].dropna(subset="cohort")
-    assert_same_tables(rebuilt, upgraded)
+    # The unmarked video's seats are found anew, so its results may differ a little.
+    now, then = (
+        {name: rows.dropna(subset="cohort").reset_index(drop=True) for name, rows in tables.items()}
+        for tables in (rebuilt, upgraded)
+    )
+    assert_same_tables(now, then)
+    assert_frame_equal(rebuilt["people"], upgraded["people"])
 
     old.import_files(write(tmp_path / "roster.csv", "person,role\nMaple,student\n"))
     assert set(old.sql("FROM episodes WHERE person = 'Maple'")["role"]) == {"student"}
