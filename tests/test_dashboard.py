@@ -435,6 +435,7 @@ def test_an_audit_is_blind_and_gives_intervals(own_copy, visit):
         page.get_by_role("button", name="Draw a sample").click()
         page.on("request", lambda sent: fetched.append(sent.url))
         says(page, "0 of 150 are judged")
+        expect(page.get_by_label("Moment in the session")).to_be_visible()
         for done in range(60):
             page.keyboard.press("y" if "Birch" in page.locator(".episode h2").inner_text() else "n")
             says(page, f"{done + 1} of 150 are judged")
@@ -462,6 +463,8 @@ def test_the_models_doubts_are_judged_first_and_become_labels(own_copy, visit):
     with dashboard(lake.path) as address:
         page = visit(f"{address}/review?session={FIRST}&mode=unsure")
         says(page, f"Is {first['person'][0]} typing")
+        # Keys go through the player, which loads after the text.
+        wait_for_video(page, first["video_id"][0], first["start_s"][0])
         left = int(re.search(r"\d+", page.locator(".episode .hint").inner_text())[0])
         page.keyboard.press("y")
         says(page, f"{left - 1} scored windows")
