@@ -61,6 +61,9 @@ class SessionView:
     def map_card(self, *more: Any) -> pn.Column:
         return card(self.legend, pn.pane.Bokeh(self.map.figure, margin=(0, 10), **WIDE), *more)
 
+    def activity_chooser(self) -> pn.widgets.Select:
+        return pn.widgets.Select(label="Activity", options=self.timeline.activities, width=130)
+
     def draw(self) -> None:
         compared = self.compared if self.compared in self.timeline.activities else None
         self.map.show(self.timeline, compared)
@@ -86,6 +89,24 @@ class SessionView:
                 self.player.go(self.timeline, 0)
             self.draw()
             self._on_change(is_other)
+
+
+class Reviewer:
+    """Whom verdicts are put down to. A login outranks whatever the field holds."""
+
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
+        self.field = pn.widgets.TextInput(
+            label="Reviewer",
+            value=visit.author,
+            disabled=bool(visit.user),
+            width=170,
+            max_length=100,
+        )
+
+    @property
+    def name(self) -> str:
+        return self._visit.user or self.field.value.strip() or self._visit.author
 
 
 def button(label: str, action: str, **options: Any) -> pn.widgets.Button:

@@ -18,6 +18,7 @@ from aolme_lake.formats.boxed_pictures import BoxedPicture
 from aolme_lake.lake.records import digest
 from aolme_lake.lake.store import write_atomically
 from aolme_lake.learning.detector_families import FasterRcnnFamily, SmallFamily
+from aolme_lake.learning.search import OUTCOME
 from aolme_lake.training.augment import move_boxes
 from aolme_lake.training.loop import fit
 from aolme_lake.training.pictures import Picture
@@ -65,13 +66,6 @@ class DetectorTrial:
         key = digest(repr(self.family), origin, pictures, self.augmentation, self.epochs)
         return self.root / "cache" / "trials" / key
 
-    def outcome(self) -> dict | None:
-        path = self.folder / "outcome.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
-
-    def epochs_done(self) -> int:
-        return len(list(self.folder.glob("epoch-*")))
-
     @property
     def model(self) -> Model:
         return self.family.model(next(self.folder.glob("weights.*")), self.device)
@@ -102,7 +96,7 @@ def run_trial(trial: DetectorTrial, say: Callable[[str], None] = lambda message:
     if trial.validation:
         rows = average_precisions(dict.fromkeys(family.labels, trial.model), trial.validation)
         outcome["validation_ap50"] = round(float(np.nanmean([row["ap50"] for row in rows])), 3)
-    write_atomically(trial.folder / "outcome.json", json.dumps(outcome).encode())
+    write_atomically(trial.folder / OUTCOME, json.dumps(outcome).encode())
     checkpoint.unlink()
 
 

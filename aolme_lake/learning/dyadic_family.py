@@ -20,6 +20,7 @@ from aolme_lake.activity.window import Window
 from aolme_lake.lake.records import digest
 from aolme_lake.lake.store import write_atomically
 from aolme_lake.learning.material import read
+from aolme_lake.learning.search import OUTCOME
 from aolme_lake.training.dyadic_net import DyadicNet
 
 LEARNING_RATE, PATIENCE, SCORED_AT_ONCE = 0.001, 5, 8
@@ -59,13 +60,6 @@ class Trial:
         )
         key = digest(examples.to_csv(index=False), self.depth, self.epochs, self.batch_size)
         return self.root / "cache" / "trials" / key
-
-    def outcome(self) -> dict | None:
-        path = self.folder / "outcome.json"
-        return json.loads(path.read_bytes()) if path.exists() else None
-
-    def epochs_done(self) -> int:
-        return len(list(self.folder.glob("epoch-*")))
 
 
 def augmented(clip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -135,7 +129,7 @@ def run_trial(trial: Trial) -> None:
         "validation_auc": round(state["auc"], 3),
         "validation_accuracy": round(state["accuracy"], 3),
     }
-    write_atomically(trial.folder / "outcome.json", json.dumps(outcome).encode())
+    write_atomically(trial.folder / OUTCOME, json.dumps(outcome).encode())
 
 
 def best_network(trial: Trial) -> DyadicNet:

@@ -27,7 +27,7 @@ from aolme_lake.learning.keyboard_frames import keyboard_frames
 from aolme_lake.learning.material import Say
 from aolme_lake.learning.picture_splits import Listed, listed_in, split_pictures
 from aolme_lake.learning.request import check_choice, choose_device
-from aolme_lake.learning.search import run_trials
+from aolme_lake.learning.search import outcome_of, run_trials
 from aolme_lake.video.info import WORKING_SHORT_SIDE_PX
 
 
@@ -65,7 +65,7 @@ def train_detector(store: Store, request: DetectorRequest, say: Say) -> pd.DataF
             return [row["validation_ap50"] for row in rows]
 
         best = trial_with(search_augmentation(validate) if request.search else Augmentation())
-    if not best.outcome():
+    if not outcome_of(best):
         run_trial(best, say)
 
     say("Scoring")

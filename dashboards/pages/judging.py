@@ -17,7 +17,7 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
-from ..session_view import SessionView, button
+from ..session_view import Reviewer, SessionView, button
 from ..shell import Visit
 from ..widgets import WIDE, card, hint, html, telling
 
@@ -45,16 +45,7 @@ class Judging(ABC):
         self._view = view = SessionView(
             visit, self._changed, keys=[*ANSWERS, "l", "u"], is_blind=True
         )
-        self._activity = pn.widgets.Select(
-            label="Activity", options=view.timeline.activities, width=130
-        )
-        self._author = pn.widgets.TextInput(
-            label="Reviewer",
-            value=visit.author,
-            disabled=bool(visit.user),
-            width=170,
-            max_length=100,
-        )
+        self._activity, self._reviewer = view.activity_chooser(), Reviewer(visit)
         self._question, self._said = html(css_classes=["episode"]), html(min_height=44)
         self._answers = pn.FlexBox(
             button("Yes (Y)", "y", color="primary"),
@@ -71,7 +62,7 @@ class Judging(ABC):
         view.player.on("press", self._press)
         controls = card(self._question, self._answers, self._extras, self._said, hint(self.about))
         self.layout = pn.Column(
-            pn.Row(view.chooser, self._activity, self._author),
+            pn.Row(view.chooser, self._activity, self._reviewer.field),
             view.message,
             pn.Row(card(view.player, width=760), controls, **WIDE),
             **WIDE,
@@ -130,7 +121,7 @@ class Judging(ABC):
             self._ask()
 
     def _save(self, stretch: Stretch, edit: Edit) -> str:
-        author = self._visit.user or self._author.value.strip() or self._visit.author
+        author = self._reviewer.name
         return self._editor.save(self._view.session, author, [(str(stretch.video_id), edit)])
 
     def _window(self, part: int, start_s: float, person: str) -> Asked:

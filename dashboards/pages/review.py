@@ -14,7 +14,7 @@ from aolme_lake.answers.timeline import Stretch, clock
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 
-from ..session_view import SessionView, button
+from ..session_view import Reviewer, SessionView, button
 from ..shell import Visit
 from ..widgets import WIDE, boxed, card, empty_lake, hint, html, telling
 from .judging import AuditPage, UnsurePage
@@ -55,16 +55,7 @@ class ReviewPage:
             **{str(n + 1): partial(self._reassign, n) for n in range(9)},
         }
         self._view = view = SessionView(visit, self._changed, keys=list(self._actions))
-        self._activity = pn.widgets.Select(
-            label="Activity", options=view.timeline.activities, width=130
-        )
-        self._author = pn.widgets.TextInput(
-            label="Reviewer",
-            value=visit.author,
-            disabled=bool(visit.user),
-            width=170,
-            max_length=100,
-        )
+        self._activity, self._reviewer = view.activity_chooser(), Reviewer(visit)
         self._person = pn.widgets.Select(width=150, margin=(4, 0, 4, 10), css_classes=["person"])
         self._card, self._others, self._said = (
             html(css_classes=["episode"]),
@@ -80,7 +71,7 @@ class ReviewPage:
         view.map.figure.on_event("tap", self._pick)
         self._actions["checked"] = self._mark_checked
         self.layout = pn.Column(
-            pn.Row(view.chooser, self._activity, self._author),
+            pn.Row(view.chooser, self._activity, self._reviewer.field),
             view.message,
             pn.Row(card(view.player, width=560), self._controls(), **WIDE),
             view.map_card(),
@@ -295,7 +286,7 @@ class ReviewPage:
         return str(stretch.video_id), Verdict(**facts, is_active=is_active, box=box)
 
     def _save(self, what: str, edits: list[tuple[str, Edit]], then_next: bool = False) -> None:
-        judged, author = self._current, self._author.value.strip() or self._visit.author
+        judged, author = self._current, self._reviewer.name
         step = self._editor.save(self._view.session, self._visit.user or author, edits)
         self._steps.append((step, what, judged))
         self._view.refresh()
