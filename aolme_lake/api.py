@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from aolme_lake.cluster.options import PATIENCE_MINUTES, ClusterOptions
 from aolme_lake.engine.report import Report
+from aolme_lake.engine.report import Withdrawal as Withdrawal
 from aolme_lake.errors import AolmeError
 
 if TYPE_CHECKING:
@@ -57,25 +59,30 @@ class Lake:
         models: Sequence[str] = (),
         workers: int | None = None,
         scheduler: str | None = None,
+        device: str | None = None,
+        hardware_decoding: bool = False,
         chunk_minutes: int | None = None,
+        patience_minutes: float = PATIENCE_MINUTES,
+        wait_minutes: float | None = None,
         on_progress: OnProgress = _quietly,
+        on_message: Callable[[str], None] = lambda message: None,
     ) -> Report:
         """Analyse the videos in these files and folders, doing only what is not done yet.
 
         A bad file raises nothing: it is listed in the report's `problems`, and the rest go on.
         Each of the lake's `models` takes over its activity or objects from the pipeline.
-        Results are the same for any `workers` and `chunk_minutes`.
+        Results are the same for any `workers` and `chunk_minutes`. `on_message` hears at once
+        of workers that cannot be used. A failed drive or scheduler raises `Stopped`.
         """
         from aolme_lake.engine.pipeline import load_pipeline
-        from aolme_lake.engine.run import run
+        from aolme_lake.engine.run import RunOptions, run
 
-        if any(count is not None and count < 1 for count in (workers, chunk_minutes)):
-            raise AolmeError("`workers` and `chunk_minutes` must be 1 or more.")
-        paths, settings = (
-            list(map(Path, sources)),
-            load_pipeline(os.fspath(pipeline), self.path, models),
-        )
-        return run(self.path, paths, settings, workers, scheduler, chunk_minutes, on_progress)
+        if chunk_minutes is not None and chunk_minutes < 1:
+            raise AolmeError("`chunk_minutes` must be 1 or more.")
+        cluster = ClusterOptions(workers, scheduler, device, patience_minutes, wait_minutes)
+        options = RunOptions(cluster, chunk_minutes, hardware_decoding, on_progress, on_message)
+        settings = load_pipeline(os.fspath(pipeline), self.path, models)
+        return run(self.path, list(map(Path, sources)), settings, options)
 
     def scan(self, *sources: AnyPath) -> Report:
         """Catalogue the videos, with the regions and rosters beside them. Nothing is analysed."""
@@ -90,6 +97,28 @@ class Lake:
         from aolme_lake.engine.status import status
 
         return status(self._open().root, load_pipeline(os.fspath(pipeline)) if pipeline else None)
+
+    def check(self, *, repair: bool = False, on_progress: OnProgress = _quietly) -> pd.DataFrame:
+        """A row for each `fault`, `gap` or `note`. `repair` first mends what it can."""
+        from aolme_lake.answers import check
+
+        if repair:
+            check.repair(self._open())
+        return check.check(self._open(), on_progress)
+
+    def withdraw(
+        self,
+        *,
+        session: str | None = None,
+        person: str | None = None,
+        group_id: str | None = None,
+        whole_sessions: bool = False,
+        dry_run: bool = False,
+    ) -> Withdrawal:
+        """Erase a session or a person for good. `dry_run` only tells what that would reach."""
+        from aolme_lake.engine.withdrawing import withdraw
+
+        return withdraw(self._open(), session, person, group_id, whole_sessions, dry_run)
 
     def sql(self, query: str, **values: object) -> pd.DataFrame:
         """One SELECT on the lake's tables. `$name` in the query takes the value `name=`."""
@@ -186,6 +215,7 @@ class Lake:
         compare_with: str | None = None,
         device: str | None = None,
         workers: int | None = None,
+        scheduler: str | None = None,
         on_progress: Callable[[str], None] = lambda message: None,
         **dyadic: Any,
     ) -> pd.DataFrame:
@@ -208,8 +238,7 @@ class Lake:
             os.fspath(pipeline or ("paper" if family == "dyadic" else "fast")),
             models,
             compare_with,
-            device,
-            workers,
+            ClusterOptions(workers, scheduler, device),
             dyadic,
         )
         return train_classifier(self._open(), request, on_progress)
@@ -226,6 +255,7 @@ class Lake:
         search: bool = False,
         device: str | None = None,
         workers: int | None = None,
+        scheduler: str | None = None,
         on_progress: Callable[[str], None] = lambda message: None,
     ) -> pd.DataFrame:
         """Train on boxed pictures, and store the model under the answer's `attrs["model"]`.
@@ -238,7 +268,8 @@ class Lake:
 
         request = DetectorRequest(
             list(map(Path, files)), from_labels, family, name, os.fspath(pipeline),
-            Path(start_from) if start_from else None, epochs, search, device, workers,
+            Path(start_from) if start_from else None, epochs, search,
+            ClusterOptions(workers, scheduler, device),
         )  # fmt: skip
         return train_detector(self._open(create=not from_labels), request, on_progress)
 
@@ -395,6 +426,20 @@ def transcode(
     if workers is not None and workers < 1:
         raise AolmeError("`workers` must be 1 or more.")
     return transcode(list(map(Path, sources)), Path(out), quality, workers, on_progress)
+
+
+def worker(
+    address: str,
+    *,
+    workers: int | None = None,
+    device: str | None = None,
+    unencrypted: bool = False,
+    on_message: Callable[[str], None] = print,
+) -> None:
+    """Lend this machine's cores and GPUs to the scheduler at `address`, until that ends."""
+    from aolme_lake.cluster.serve import serve
+
+    serve(ClusterOptions(workers, address, device), unencrypted, on_message)
 
 
 def demo(

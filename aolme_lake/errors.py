@@ -7,3 +7,12 @@ class AolmeError(Exception):
 
 class InputError(AolmeError):
     """One input file is unusable. A run reports it and goes on with the others."""
+
+
+class Stopped(AolmeError):
+    """A drive or the cluster has failed. The same call goes on from there once that is mended."""
+
+    def __str__(self) -> str:
+        return (
+            f"{super().__str__()} Finished work is kept, and the same command goes on from there."
+        )

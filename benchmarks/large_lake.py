@@ -56,10 +56,10 @@ def sessions(count: int) -> list[Session]:
     return list(islice(every, count))
 
 
-def file_name(session: Session, part: int) -> str:
+def file_name(session: Session, part: int, parts: int = PARTS) -> str:
     cohort, level, school, group, date = session
     start = f"G-C{cohort}L{level}{school}-{date:%b%d}-{group}-{FACILITATOR}"
-    return f"{start}_q2_{part:02}-{PARTS:02}_30fps.mp4"
+    return f"{start}_q2_{part:02}-{parts:02}_30fps.mp4"
 
 
 def turns(rng: np.random.Generator) -> pd.DataFrame:

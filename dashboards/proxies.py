@@ -12,6 +12,7 @@ from dask.system import CPU_COUNT
 
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import InputError
+from aolme_lake.lake.withdrawals import NO_PICTURES, load_withdrawals
 from aolme_lake.video.container import open_video
 from aolme_lake.video.encode import QUALITIES, encode
 
@@ -39,13 +40,15 @@ class Proxies:
             return file.path
         return proxy if (proxy := self._path(file)).exists() else None
 
-    def prepare(self, file: VideoFile) -> State:
+    def prepare(self, file: VideoFile, video_id: str) -> State:
         if self.playable(file):
             return State(is_ready=True)
         if not file.info:
             return State(problem=f"{file.path.name}: {file.complaint()}")
         if not file.is_unchanged():
             return State(problem=f"{file.path} has moved or changed. Scan its folder again.")
+        if load_withdrawals(self._folder.parent).may_show_someone(video_id):
+            return State(problem=f"A browser cannot play this file as it is. {NO_PICTURES}")
         with self._lock:
             if file.fingerprint not in self._states:
                 self._states[file.fingerprint] = State()

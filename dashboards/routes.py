@@ -72,7 +72,8 @@ class _Json(RequestHandler):
 
 class _Playable(_Json):
     async def get(self, video_id: str) -> None:
-        state = await asyncio.to_thread(self._site.proxies.prepare, _file_of(self._site, video_id))
+        file = _file_of(self._site, video_id)
+        state = await asyncio.to_thread(self._site.proxies.prepare, file, video_id)
         self.answer(state._asdict())
 
 

@@ -1,49 +1,47 @@
+import re
 import shutil
 import subprocess
-import sys
+import tempfile
 import textwrap
-from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
-from pandas.testing import assert_frame_equal
 
 from aolme_lake import Lake
+from aolme_lake.cluster.machine import find_gpus
 from aolme_lake.drawn.corpus import draw_corpus
-from aolme_lake.lake.query import Chosen, select_all
-from aolme_lake.lake.schema import TABLES
-from aolme_lake.lake.store import Store
+from benchmarks.kills import all_tables as all_tables
+from benchmarks.kills import assert_same_tables as assert_same_tables
+from benchmarks.rig import AOLME, Rig
 from benchmarks.table_sessions import SHARED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-AOLME = str(Path(sys.executable).with_name("aolme"))
+needs_gpu = pytest.mark.skipif(not find_gpus(), reason="this machine has no NVIDIA GPU")
+DEVICES = ["cpu:0", pytest.param("cuda", marks=needs_gpu)]
 
 
 def aolme(*arguments, cwd=None):
     return subprocess.run([AOLME, *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
 
 
-def all_tables(lake):
-    """All but `imports`, which tells when and from where."""
-    names = [table for table in TABLES if table != "imports"]
-    queries = [
-        (f"SELECT COLUMNS(lambda c: c <> 'import_id') FROM {name} ORDER BY ALL", None)
-        for name in names
-    ]
-    return dict(zip(names, select_all(Store.open(lake.path), queries, Chosen()), strict=True))
-
-
-def assert_same_tables(first, second):
-    for table, rows in first.items():
-        assert_frame_equal(rows, second[table], check_exact=True, obj=table)
-
-
 def tuples(frame, columns=None):
     """The rows as plain tuples, with None for what is missing."""
     cells = (frame[columns.split()] if columns else frame).astype(object)
     return list(cells.where(cells.notna(), None).itertuples(index=False, name=None))
+
+
+def mentions(lake, pattern):
+    """The files of the lake that hold this text, in any form."""
+
+    def text(path):
+        is_table = path.suffix == ".parquet"
+        return str(pq.ParquetFile(path).read().to_pydict() if is_table else path.read_bytes())
+
+    files = (path for path in lake.path.rglob("*") if path.is_file())
+    return {path.name for path in files if re.search(pattern, text(path), re.IGNORECASE)}
 
 
 def write(path, text):
@@ -99,3 +97,32 @@ def coded(tmp_path_factory):
     results = Lake(folder / "lake")
     assert results.import_files(write_lessons(folder / "in")).problems == []
     return results
+
+
+@pytest.fixture(scope="session")
+def toys(tmp_path_factory):
+    """The videos and the pipeline of `tests/toys.py`, and an undisturbed run's lake."""
+    from tests.toys import write_toys
+
+    videos, pipeline = write_toys(folder := tmp_path_factory.mktemp("toys"))
+    results = Lake(folder / "lake")
+    assert results.run(videos, pipeline=pipeline, workers=1).problems == []
+    return videos, pipeline, results
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """A scheduler with no workers yet. They would obey `trouble.json`."""
+    with Rig({"TROUBLE": str(tmp_path / "trouble.json")}) as started:
+        started.start_scheduler()
+        yield started
+
+
+@pytest.fixture(scope="session")
+def own_mounts():
+    """The start of a command whose mounts no other process sees."""
+    prefix = ["unshare", "--mount"]
+    trial = [*prefix, "mount", "-t", "tmpfs", "none", tempfile.gettempdir()]
+    if not shutil.which("unshare") or subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("this user may not make a mount namespace")
+    return prefix

@@ -1,4 +1,5 @@
 import math
+import zlib
 from bisect import bisect_left
 from fractions import Fraction
 
@@ -37,6 +38,12 @@ def numbers(path, start_s, end_s, per_s=5):
     return [(frame.time_s, number_of(frame.grey)) for frame in frames]
 
 
+def in_chunks(path, length_s):
+    return [
+        pair for start in range(0, 14, length_s) for pair in numbers(path, start, start + length_s)
+    ]
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_each_moment_gets_its_own_frame_however_the_video_is_cut(name, tmp_path):
     settings = {"seconds": 9, "fps": 30} | KINDS[name]
@@ -47,9 +54,7 @@ def test_each_moment_gets_its_own_frame_however_the_video_is_cut(name, tmp_path)
     expected = [(moment, bisect_left(times, moment - 0.002)) for moment in moments]
 
     assert numbers(path, 0, 99) == expected
-    assert [
-        pair for start in range(0, 14, 2) for pair in numbers(path, start, start + 2)
-    ] == expected
+    assert in_chunks(path, 2) == expected
     info = probe(path)
     assert info.duration_s == pytest.approx(
         times[-1] + 1 / fps, abs=0.3 if "times" in settings else 0.045
@@ -66,7 +71,8 @@ def test_frames_hidden_by_an_edit_list_are_not_counted(tmp_path):
             packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, copy
             out.mux(packet)
     assert probe(trimmed).duration_s == 3.5
-    assert numbers(trimmed, 0, 0.4) == [(0, 15), (0.2, 21)]
+    expected = [(tick / 5, 15 + 6 * tick) for tick in range(18)]
+    assert numbers(trimmed, 0, 9) == in_chunks(trimmed, 1) == expected
 
 
 @pytest.mark.parametrize("degrees", [90, 180, -90])
@@ -79,6 +85,27 @@ def test_phone_video_is_turned_upright(degrees, tmp_path):
     frame = next(sample_frames(path, info, 0, 1, 5))
     assert (info.width, info.height, info.working_size) == (96, 160, (480, 800))
     assert (number_of(frame.grey), number_of(frame.rgb[..., 0])) == (5, 5)
+
+
+@pytest.mark.parametrize("name", ["turned.mov", "open-gop.mp4", "interlaced.MTS", "late-start.mp4"])
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_chunks_give_the_very_pixels_of_one_straight_pass(name, is_damaged, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (96, 460, 3), np.uint8)
+    settings = KINDS.get(name, {"rotation": 90})
+    path = write_video(
+        tmp_path / name, 9, draw=lambda t: noise[:, round(t * 30) :][:, :160], **settings
+    )
+    if is_damaged:
+        with path.open("r+b") as file:
+            file.seek(path.stat().st_size // 2)
+            file.write(bytes(path.stat().st_size // 12))
+
+    def pixels(start_s, end_s):
+        frames = sample_frames(path, probe(path), start_s, end_s, 5)
+        return [(frame.time_s, zlib.crc32(frame.rgb.tobytes())) for frame in frames]
+
+    assert len(straight := pixels(0, 9)) > 30
+    assert [pair for start_s in range(9) for pair in pixels(start_s, start_s + 1)] == straight
 
 
 def test_wide_pixels_are_made_square(tmp_path):
@@ -121,7 +148,7 @@ def test_damage_inside_a_file_costs_only_its_own_span(tmp_path):
     found = numbers(path, 0, 12)
     assert [moment for moment, _ in found if 4.6 < moment < 6.9] == []
     assert {(4, 120), (8, 240), (11.8, 354)} <= set(found)
-    assert numbers(path, 0, 6) + numbers(path, 6, 12) == found
+    assert in_chunks(path, 6) == in_chunks(path, 1) == found
 
 
 @pytest.mark.parametrize(

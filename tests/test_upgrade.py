@@ -1,4 +1,8 @@
-"""A lake stored by release 0.1.0: two drawn parts with regions, and one video with seats."""
+"""Lakes as earlier releases stored them.
+
+That of 0.1.0 has two drawn parts with regions, and one video with seats. That of 0.2.0 is the
+demo's, with labels and a verdict.
+"""
 
 import json
 import shutil
@@ -10,16 +14,20 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from aolme_lake import Lake
-from tests.conftest import all_tables, assert_same_tables, write
+from tests.conftest import all_tables, assert_same_tables, mentions, write
 
 OLD_TABLES = ("videos", "regions", "detections", "proposals", "scores", "episodes", "coverage")
 
 
+def unpacked(version, folder):
+    with tarfile.open(Path(__file__).parent / "data" / f"format-{version}-lake.tar.xz") as packed:
+        packed.extractall(folder, filter="data")
+    return Lake(folder / "lake")
+
+
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(Path(__file__).parent / "data" / "format-1-lake.tar.xz") as packed:
-        packed.extractall(tmp_path, filter="data")
-    return Lake(tmp_path / "lake")
+    return unpacked(1, tmp_path)
 
 
 def stored(lake, table, columns="*"):
@@ -32,7 +40,7 @@ def test_a_lake_of_format_1_opens_whole(has_checkpoints, old):
         shutil.rmtree(old.path / "checkpoints")
     before = {table: stored(old, table) for table in OLD_TABLES}
     answer = old.ask("who-typed-most")
-    assert json.loads((old.path / "lake.json").read_text()) == {"format_version": 2}
+    assert json.loads((old.path / "lake.json").read_text()) == {"format_version": 3}
     for table, rows in before.items():
         assert len(rows)
         assert_frame_equal(stored(old, table, ", ".join(rows)), rows, obj=table)
@@ -60,3 +68,22 @@ def test_its_regions_outlive_a_rebuild_and_it_takes_imports(old, tmp_path):
 
     old.import_files(write(tmp_path / "roster.csv", "person,role\nMaple,student\n"))
     assert set(old.sql("FROM episodes WHERE person = 'Maple'")["role"]) == {"student"}
+
+
+def test_a_lake_of_format_2_opens_whole(tmp_path):
+    old = unpacked(2, tmp_path)
+    names = {path.relative_to(old.path).parts[0] for path in old.path.rglob("rows.parquet")}
+    before = {table: stored(old, table) for table in names}
+    assert len(before["labels"]) == 3
+    assert set(old.check()["level"]) <= {"note"}
+    assert json.loads((old.path / "lake.json").read_text()) == {"format_version": 3}
+    for table, rows in before.items():
+        assert_frame_equal(stored(old, table), rows, obj=table)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_child_can_be_withdrawn_from_an_old_lake(version, tmp_path):
+    old = unpacked(version, tmp_path)
+    old.withdraw(person="Maple")
+    assert mentions(old, "maple") == {"withdrawn.json"}
+    assert "Birch" in set(old.sql("FROM episodes")["person"])

@@ -11,7 +11,7 @@ import pandas as pd
 from filelock import FileLock
 
 from aolme_lake.corpus.people import name_key, naming
-from aolme_lake.lake.store import write_atomically
+from aolme_lake.lake.files import write_atomically
 
 Tables = Mapping[str, pd.DataFrame]
 

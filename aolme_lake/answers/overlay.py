@@ -10,6 +10,7 @@ from aolme_lake.answers.boxes import COLOURS, boxes_between
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.lake.store import Store
+from aolme_lake.lake.withdrawals import NO_PICTURES, load_withdrawals
 from aolme_lake.video.probe import probe
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
@@ -26,6 +27,8 @@ class Overlay:
                 "Give a `video_id` from the `videos` table."
             )
         self.video_id: str = matches["video_id"][0]
+        if load_withdrawals(store.root).may_show_someone(self.video_id):
+            raise AolmeError(f"{video}: {NO_PICTURES}")
         if pd.isna(path := matches["path"][0]):
             raise AolmeError(f"Only imports name {video}. Give its folder to `aolme scan` first.")
         self.path = Path(path)

@@ -4,10 +4,10 @@ import sys
 
 import typer
 
-from aolme_lake.cli import getting_out, learning, putting_in
+from aolme_lake.cli import getting_out, learning, looking_after, putting_in
 from aolme_lake.cli.common import SOME_INPUT_FAILED, WRONG_CALL
 from aolme_lake.cli.output import say
-from aolme_lake.errors import AolmeError
+from aolme_lake.errors import AolmeError, Stopped
 
 app = typer.Typer(
     help="Who typed and who wrote, when and for how long, from video of small groups.",
@@ -27,6 +27,9 @@ app.command()(getting_out.ask)
 app.command()(getting_out.sql)
 app.command()(getting_out.export)
 app.command()(getting_out.snapshot)
+app.command()(looking_after.worker)
+app.command()(looking_after.check)
+app.command()(looking_after.withdraw)
 
 evaluate = typer.Typer(help="Score results against labels.", no_args_is_help=True)
 evaluate.command("activity")(getting_out.evaluate_activity)
@@ -48,7 +51,7 @@ def main() -> None:
         app()
     except AolmeError as error:
         say(f"Error: {error}")
-        sys.exit(WRONG_CALL)
+        sys.exit(SOME_INPUT_FAILED if isinstance(error, Stopped) else WRONG_CALL)
     except OSError as error:
         say(f"Error: {error}. Check the permissions and the free space there, and try again.")
         sys.exit(SOME_INPUT_FAILED)

@@ -6,11 +6,18 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from aolme_lake.api import Lake
-from aolme_lake.cli.common import DEFAULT_LAKE, Form, LakePath, Workers, resumable
+from aolme_lake.cli.common import (
+    DEFAULT_LAKE,
+    Device,
+    Form,
+    LakePath,
+    Scheduler,
+    Workers,
+    resumable,
+)
 from aolme_lake.cli.output import Format, print_answer, print_table, say
 
 PipelineName = Annotated[str, Option(help="A pipeline's name, or a .toml file.")]
-Device = Annotated[str | None, Option(help="cpu or cuda. [default: cuda if there is one]")]
 Models = Annotated[list[str] | None, Option(help="A detector of the lake's own. Repeatable.")]
 
 
@@ -42,6 +49,7 @@ def train_classifier(
     ] = None,
     device: Device = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     form: Form = Format.TABLE,
 ) -> None:
     """Train on the lake's labels and reviews, and score the result on unseen sessions."""
@@ -59,6 +67,7 @@ def train_classifier(
             compare_with=compare_with,
             device=device,
             workers=workers,
+            scheduler=scheduler,
             on_progress=say,
             **{key: value for key, value in given.items() if value is not None},  # type: ignore[arg-type]
         )
@@ -86,6 +95,7 @@ def train_detector(
     ] = False,
     device: Device = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     form: Form = Format.TABLE,
 ) -> None:
     """Train a hand or keyboard detector, and score it on unseen pictures."""
@@ -101,6 +111,7 @@ def train_detector(
             search=search,
             device=device,
             workers=workers,
+            scheduler=scheduler,
             on_progress=say,
         )
     _print_scores(scores, form)

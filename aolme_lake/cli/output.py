@@ -6,7 +6,7 @@ import datetime as dt
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from enum import StrEnum
@@ -101,8 +101,8 @@ def length(seconds: float) -> str:
     return f"{seconds / 3600:.2f} h" if seconds >= 3600 else f"{seconds / 60:.1f} min"
 
 
-def print_messages(report: Report) -> None:
-    notes = list(dict.fromkeys(report.notes))
+def print_messages(report: Report, said: Collection[str] = ()) -> None:
+    notes = [note for note in dict.fromkeys(report.notes) if note not in said]
     for note in notes[:MOST_NOTES]:
         say(f"Note: {note}")
     if len(notes) > MOST_NOTES:
@@ -116,6 +116,15 @@ def videos_summary(report: Report) -> str:
         f"Videos: {report.videos}. Sessions: {report.sessions}. Length: {length(report.video_s)}. "
         f"Decoded now: {length(report.decoded_s)}."
     )
+
+
+def run_summary(report: Report) -> str:
+    if not report.decoded_s:
+        return videos_summary(report)
+    stages = sorted(report.stage_s.items(), key=lambda each: -each[1])
+    shares = ((name, seconds / sum(report.stage_s.values())) for name, seconds in stages)
+    spent = ", ".join(f"{name} {share:.0%}" for name, share in shares if share >= 0.005)
+    return f"Time: {spent}. Log: {report.log}\n{videos_summary(report)}"
 
 
 @contextmanager

@@ -10,8 +10,10 @@ from aolme_lake import api
 from aolme_lake.api import Lake
 from aolme_lake.cli.common import (
     DEFAULT_LAKE,
+    Device,
     Form,
     LakePath,
+    Scheduler,
     Sources,
     Workers,
     conclude,
@@ -23,9 +25,11 @@ from aolme_lake.cli.output import (
     print_files,
     print_table,
     progress_bar,
+    run_summary,
     say,
     videos_summary,
 )
+from aolme_lake.cluster.options import PATIENCE_MINUTES
 from aolme_lake.engine.report import Report
 
 
@@ -50,12 +54,29 @@ def run(
         list[str] | None, Option(help="One of `aolme models`, for its activity. Repeatable.")
     ] = None,
     workers: Workers = None,
-    scheduler: Annotated[str | None, Option(help="Use the Dask cluster at this address.")] = None,
+    scheduler: Scheduler = None,
+    device: Device = None,
+    hardware_decoding: Annotated[
+        bool, Option("--hardware-decoding", help="GPU workers decode on their card.")
+    ] = False,
     chunk_minutes: Annotated[
         int | None, Option(min=1, help="Video per task. [default: 1 to 5]")
     ] = None,
+    patience_minutes: Annotated[
+        float, Option(help="A chunk that gets no further for this long has hung.")
+    ] = PATIENCE_MINUTES,
+    wait_minutes: Annotated[
+        float | None,
+        Option(help="For a worker, if none is there. [default: 0.25 at first, then 60]"),
+    ] = None,
 ) -> None:
     """Analyse videos, with the regions and rosters beside them. Finished work is never redone."""
+    said = set()
+
+    def on_message(message: str) -> None:
+        said.add(message)
+        say(f"Note: {message}")
+
     with resumable(), progress_bar() as on_progress:
         report = Lake(lake).run(
             *sources,
@@ -63,10 +84,15 @@ def run(
             models=model or (),
             workers=workers,
             scheduler=scheduler,
+            device=device,
+            hardware_decoding=hardware_decoding,
             chunk_minutes=chunk_minutes,
+            patience_minutes=patience_minutes,
+            wait_minutes=wait_minutes,
             on_progress=on_progress,
+            on_message=on_message,
         )
-    conclude(report, videos_summary(report))
+    conclude(report, run_summary(report), said)
 
 
 def scan(sources: Sources, lake: LakePath = DEFAULT_LAKE, form: Form = Format.TABLE) -> None:

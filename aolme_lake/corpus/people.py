@@ -64,6 +64,9 @@ class RosterRow(BaseModel):
         who = name_key(self.kid_number or self.student_code or self.name)
         return " ".join(str(part) for part in (who, school, *self.group) if part)
 
+    def holds_for(self, session: Session) -> bool:
+        return _holds(self.group, session)
+
     def spelt_alike(self) -> tuple[object, ...]:
         return name_key(self.name), self.codes, self.role
 

@@ -60,7 +60,7 @@ def inspect(path: Path) -> VideoFile:
     try:
         size, modified_ns = (status := path.stat()).st_size, status.st_mtime_ns
         info, problem = probe(path), None
-        opening, fingerprint = opening_of(path), _fingerprint(path, size)
+        opening, fingerprint = opening_of(path), fingerprint_of(path, size)
     except (InputError, OSError) as error:
         info = None
         problem = (
@@ -73,12 +73,21 @@ def inspect(path: Path) -> VideoFile:
     )  # fmt: skip
 
 
+def fault_in_reading(video: VideoFile) -> str | None:
+    try:
+        with video.path.open("rb") as file:
+            file.read(1)
+    except OSError as error:
+        return f"{video.path} ({error.strerror})"
+    return None if video.is_unchanged() else f"{video.path} (another file has that path)"
+
+
 def opening_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.sha256(file.read(OPENING_BYTES)).hexdigest()[:20]
 
 
-def _fingerprint(path: Path, size: int) -> str:
+def fingerprint_of(path: Path, size: int) -> str:
     """Samples stand in for the whole content: hashing the corpus would read a terabyte."""
     with path.open("rb") as file:
         digest = hashlib.sha256(file.read(OPENING_BYTES))

@@ -15,6 +15,7 @@ from aolme_lake.activity.intervals import Span, subtract
 from aolme_lake.activity.proposals import Proposals
 from aolme_lake.activity.scoring import ScoredSpot, score_window
 from aolme_lake.activity.window import Window
+from aolme_lake.cluster.stages import in_stage, stage
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import Chunk
@@ -22,6 +23,7 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake.checkpoints import GLANCES_KEY, Checkpoints
 from aolme_lake.video.decode import MOST_WAIT_S, sample_frames
 from aolme_lake.video.frame import Frame
+from aolme_lake.vision.device import current_device
 from aolme_lake.vision.glance import Glance, Glancer
 from aolme_lake.vision.watcher import Sighting, Watcher
 
@@ -33,10 +35,7 @@ def load_models(pipeline: Pipeline) -> None:
             "A second OpenCV package has replaced the one that aolme-lake needs. Uninstall every "
             "opencv package, then run `pip install opencv-contrib-python-headless`."
         )
-    for model in (
-        *pipeline.detectors.values(),
-        *(each.classifier for each in pipeline.activities.values()),
-    ):
+    for model in pipeline.all_models:
         model.build()
 
 
@@ -54,19 +53,22 @@ def analyse(chunk: Chunk) -> None:
     known = known_sightings(detections, chunk.blocks) if chunk.is_detected else None
     classifiers = {name: pipeline.activities[name].classifier.build() for name in chunk.activities}
 
+    on_card = chunk.hardware_decoding and current_device() == "cuda"
     sightings: list[Sighting] = []
     scores: dict[str, list[ScoredSpot]] = {name: [] for name in classifiers}
     shown: list[Span] = []
     glancers, glances = defaultdict[float, Glancer](Glancer), list[Glance]()
-    for segment in segments(video, pipeline, chunk.given, chunk.span, known):
+    for segment in segments(video, pipeline, chunk.given, chunk.span, known, on_card):
         sightings += segment.sightings
         shown += [(each.time_s, each.time_s + 1 / pipeline.frames_per_s) for each in segment.frames]
         for proposals in segment.windows:
             if known is None:
                 glancer = glancers[proposals.span[0] // BLOCK_S]
-                glances.append(glancer.glance(proposals.window.still_frame))
+                with stage("glancing"):
+                    glances.append(glancer.glance(proposals.window.still_frame))
             for name, classifier in classifiers.items():
-                scores[name] += score_window(proposals, pipeline.activities[name], classifier)
+                with stage("classifying"):
+                    scores[name] += score_window(proposals, pipeline.activities[name], classifier)
 
     _check_unchanged(chunk)
     unreadable = _gaps(chunk.span, shown, info.duration_s)
@@ -87,6 +89,7 @@ def segments(
     given: Given,
     span: Span,
     known: dict[float, list[Sighting]] | None,
+    hardware_decoding: bool = False,
 ) -> Iterator[Segment]:
     """Training walks this way too, so a model learns from the very boxes that it will be given."""
     cv2.setNumThreads(1)
@@ -94,7 +97,9 @@ def segments(
     assert info is not None
     built = {model.id: model.build() for model in pipeline.detectors.values()}
     detectors = {label: built[model.id] for label, model in pipeline.detectors.items()}
-    frames = sample_frames(video.path, info, *span, pipeline.frames_per_s)
+    frames = in_stage(
+        "decoding", sample_frames(video.path, info, *span, pipeline.frames_per_s, hardware_decoding)
+    )
     for number, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
         watcher = Watcher(
             detectors,
@@ -107,7 +112,8 @@ def segments(
             else pipeline.hands.least_cluster_area_px,
         )
         for segment_s, own in _steps(block, SEGMENT_S):
-            seen = watcher.watch(own, segment_s) if known is None else known.get(segment_s, [])
+            with stage("detecting"):
+                seen = watcher.watch(own, segment_s) if known is None else known.get(segment_s, [])
             regions, windows = given.during(segment_s, segment_s + SEGMENT_S).regions, []
             for start_s, its in _steps(iter(own), WINDOW_S):
                 during = (start_s, min(start_s + WINDOW_S, info.duration_s))
@@ -143,4 +149,4 @@ def _gaps(span: Span, shown: Sequence[Span], duration_s: float) -> list[Span]:
 
 def _check_unchanged(chunk: Chunk) -> None:
     if not chunk.video.is_unchanged():
-        raise AolmeError("the file changed or vanished during the run")
+        raise AolmeError("the file changed or vanished during the run. Check its drive")

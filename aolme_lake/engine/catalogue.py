@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
-from aolme_lake.corpus.discover import Found
 from aolme_lake.corpus.names import LabName, Session, is_camera_numbered, parse_name
 from aolme_lake.corpus.sessions import (
     SAME_LENGTH_S,
@@ -13,7 +13,7 @@ from aolme_lake.corpus.sessions import (
     length_s,
     missing_parts,
 )
-from aolme_lake.corpus.video_file import VideoFile, inspect
+from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.report import Report
 from aolme_lake.lake.records import SessionRecord, VideoRecord
 
@@ -27,6 +27,8 @@ class Catalogue:
         self._sessions = {
             name: record.session for record in records.values() for name in record.videos
         }
+        self.first_fingerprints = {file.fingerprint for file in self.files_by_path().values()}
+        """Those that it had before this command changed it."""
 
     def __getitem__(self, video_id: str) -> VideoRecord:
         return self.record_of(video_id).videos[video_id]
@@ -40,23 +42,16 @@ class Catalogue:
     def record_of(self, video_id: str) -> SessionRecord:
         return self.records[self._sessions[video_id]]
 
-    def add(self, found: Found, report: Report) -> list[VideoRecord]:
+    def files_by_path(self) -> dict[Path, VideoFile]:
+        return {file.path: file for name in self for file in self[name].all_files}
+
+    def add(self, files: list[VideoFile], report: Report) -> list[VideoRecord]:
         """Returns each video among the files."""
-        known = {file.path: file for name in self for file in (self[name].file, *self[name].copies)}
-        files = [
-            file
-            if (file := known.get(path)) and file.info and file.is_unchanged()
-            else inspect(path)
-            for path in found.videos
-        ]
-        given = {file.opening: file.given_name for file in known.values()}
+        given = {file.opening: file.given_name for file in self.files_by_path().values()}
         groups = self._group([_given(file, given.get(file.opening)) for file in files])
         self._drop_superseded(groups, report)
         for video_id, (session, copies) in groups.items():
             self._merge(video_id, session, copies, report)
-        report.notes += [
-            f"{path}: left out, as it is {kind}." for path, kind in found.work_files.items()
-        ]
         report.notes += _same_content_notes(self[name].file for name in groups)
         return [self[name] for name in groups]
 
@@ -68,7 +63,7 @@ class Catalogue:
             if not parse_name((video := self[video_id]).file.path.name)
             and video.file.given_name != given.get(video.file.opening)
         ]
-        left = {video_id: self._remove(video_id) for video_id, _ in moving}
+        left = {video_id: self.remove(video_id) for video_id, _ in moving}
         for old_id, video in moving:
             name = given.get(video.file.opening)
             if name and name.video_id in self:
@@ -77,7 +72,7 @@ class Catalogue:
                     f"{self[name.video_id].file.path} is already. Give it another `part`."
                 )
                 name = None
-            video.file, *video.copies = (_given(file, name) for file in (video.file, *video.copies))
+            video.file, *video.copies = (_given(file, name) for file in video.all_files)
             session = (
                 name.session
                 if name
@@ -105,7 +100,7 @@ class Catalogue:
         self.touched.add(session)
         return record
 
-    def _remove(self, video_id: str) -> SessionRecord:
+    def remove(self, video_id: str) -> SessionRecord:
         record = self.record_of(video_id)
         del record.videos[video_id]
         self.touched.add(self._sessions.pop(video_id))
@@ -116,7 +111,7 @@ class Catalogue:
         homes = {
             file.opening: (name, self._sessions[name])
             for name in self
-            for file in (self[name].file, *self[name].copies)
+            for file in self[name].all_files
         }
         groups: dict[str, tuple[Session, list[VideoFile]]] = {}
         for file in sorted(files, key=lambda file: file.lab_name is None):
@@ -157,7 +152,7 @@ class Catalogue:
             else:
                 superseded = False
             if superseded:
-                self._remove(video_id)
+                self.remove(video_id)
 
     def _merge(
         self, video_id: str, session: Session, found: list[VideoFile], report: Report

@@ -87,7 +87,7 @@ class Editor:
         """Grows with every import and edit, by anyone."""
         with self._lock:
             self._ledger.refresh()
-            return self._ledger.pages
+            return self._ledger.pages + self._ledger.withdrawn.rewrites
 
     def republish(self, session: str) -> None:
         with self._editing():

@@ -6,7 +6,7 @@ import pkgutil
 import re
 import tomllib
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -26,6 +26,7 @@ from aolme_lake.lake.models import StoredModel, load_model_record, model_folder
 from aolme_lake.lake.records import Result, digest
 
 DEFAULT = "fast"
+FASTER_RCNN = "aolme_lake.training.faster_rcnn:FasterRcnnDetector"
 ACTIVITY_NAME = re.compile(r"^[a-z][a-z0-9_-]{0,39}$")
 ANALYSIS_VERSION = 1
 """Raise this when new code changes what a chunk gives, so that lakes redo their work."""
@@ -44,13 +45,15 @@ class Model(Settings):
     weights: Path | None = None
     weights_sha256: str | None = None
     options: dict[str, Any] = {}
+    heavy: bool | None = None
+    """Whether it is too slow for CPU workers while there are GPUs. Faster R-CNN is by default."""
 
     @property
     def id(self) -> str:
         return f"{self.use.partition(':')[2]}-{digest(self.use, self.weights_sha256, self.options)}"
 
     def build(self) -> Any:
-        weights = {"weights": self.weights} if self.weights else {}
+        weights = {"weights": self._own_weights(self.weights)} if self.weights else {}
         try:
             return pkgutil.resolve_name(self.use)(**weights, **self.options)
         except Exception as error:
@@ -58,6 +61,24 @@ class Model(Settings):
                 f"The model {self.use} cannot be loaded ({error}). "
                 "Check its `use`, `weights` and `options` in the pipeline file."
             ) from error
+
+    def _own_weights(self, path: Path) -> Path:
+        """A worker's installation has the shipped ones in a place of its own."""
+        for own in (path, SHIPPED_WEIGHTS / path.name):
+            if own.is_file() and self.weights_sha256 in (
+                None,
+                _sha256(own, own.stat().st_mtime_ns),
+            ):
+                return own
+        raise AolmeError(
+            f"the weights {path} are absent or have changed. Put them where every worker has them."
+        )
+
+
+@cache
+def _sha256(path: Path, _modified_ns: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Hands(Settings):
@@ -99,6 +120,17 @@ class Pipeline(Settings):
             "keyboard": self.keyboards.detector or self.detector,
             "person": self.detector,
         }
+
+    @property
+    def all_models(self) -> list[Model]:
+        return [*self.detectors.values(), *(each.classifier for each in self.activities.values())]
+
+    @property
+    def is_heavy(self) -> bool:
+        return any(
+            model.use == FASTER_RCNN if model.heavy is None else model.heavy
+            for model in self.all_models
+        )
 
     @property
     def classifies_regions(self) -> bool:
@@ -234,11 +266,7 @@ def _laid_over(base: dict[str, Any], changes: dict[str, Any], path: Path) -> dic
 def _find_weights(name: str, pipeline_file: Path) -> dict[str, Any]:
     for folder in (pipeline_file.parent, SHIPPED_WEIGHTS):
         if (path := folder / Path(name).expanduser()).is_file():
-            with path.open("rb") as file:
-                return {
-                    "weights": path,
-                    "weights_sha256": hashlib.file_digest(file, "sha256").hexdigest(),
-                }
+            return {"weights": path, "weights_sha256": _sha256(path, path.stat().st_mtime_ns)}
     raise AolmeError(
         f"{pipeline_file}: the weights {name!r} do not exist. Give their path from this file."
     )

@@ -1,7 +1,7 @@
 """Which blocks of which videos still need decoding, cut into chunks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -29,6 +29,10 @@ class Chunk:
     is_detected: bool
     activities: tuple[str, ...]
     """Those that have no scores yet."""
+    hardware_decoding: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.video.path.name}, {self.span[0]:.0f} to {self.span[1]:.0f} s,"
 
     @property
     def span(self) -> tuple[float, float]:
@@ -72,13 +76,15 @@ def work_left(
     return chunks
 
 
-def cut(work: list[Chunk], workers: int, chunk_minutes: int | None) -> Iterator[Chunk]:
+def cut(
+    work: list[Chunk], threads: Callable[[], int], chunk_minutes: int | None
+) -> Iterator[Chunk]:
     """Unless a length is given, chunks shorten towards the end, so the workers finish together."""
     blocks_left = sum(len(whole.blocks) for whole in work)
     for whole in work:
         rest = whole.blocks
         while rest:
-            count = chunk_minutes or min(max(blocks_left // (3 * workers), 1), MOST_BLOCKS)
+            count = chunk_minutes or min(max(blocks_left // (3 * threads()), 1), MOST_BLOCKS)
             chunk = replace(whole, blocks=rest[:count])
             yield replace(chunk, given=whole.given.during(*chunk.span))
             blocks_left, rest = blocks_left - len(rest[:count]), rest[count:]

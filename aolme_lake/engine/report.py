@@ -1,5 +1,6 @@
-"""What a scan, a run, an import or a transcode tells its caller."""
+"""What the commands that write tell their callers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,3 +28,21 @@ class Report:
     """Worth knowing, such as a missing part or a file left out."""
     problems: list[str] = field(default_factory=list)
     """Inputs that failed, each with its cause and remedy. The others were done."""
+    stage_s: dict[str, float] = field(default_factory=dict)
+    """The seconds spent in each stage, summed over the workers."""
+    log: Path | None = None
+
+    def add_time(self, stage_s: Mapping[str, float]) -> None:
+        for stage, seconds in stage_s.items():
+            self.stage_s[stage] = round(self.stage_s.get(stage, 0) + seconds, 3)
+
+
+@dataclass
+class Withdrawal:
+    sessions: list[str]
+    """Those that are erased, or from which the person is."""
+    models: list[str]
+    """The lake's models that were trained or tested on them. They are left as they are."""
+    videos: list[Path]
+    """The footage itself, which is never changed."""
+    notes: list[str] = field(default_factory=list)

@@ -44,7 +44,7 @@ def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
                 region_files |= {
                     file.path.with_name(path.name)
                     for path in region_files
-                    for file in (video.file, *video.copies)
+                    for file in video.all_files
                 }
                 state, why = _state(
                     root,

@@ -1,4 +1,4 @@
-"""Bringing a lake of format 1 to format 2, with nothing recomputed and nothing lost."""
+"""Bringing an older lake to the present format, with nothing recomputed and nothing lost."""
 
 import datetime as dt
 import json
@@ -19,8 +19,16 @@ from aolme_lake.publishing.session import SessionInputs
 
 def upgrade(store: Store) -> None:
     """One commit changes the format, so a crash leaves either. The caller then publishes."""
-    if Store.open(store.root).version == FORMAT_VERSION:
+    if (version := Store.open(store.root).version) == FORMAT_VERSION:
         return
+    # Format 3 stores nothing differently. Its number keeps out the releases that would bring
+    # back what is withdrawn.
+    changes = _from_format_1(store) if version == 1 else {}
+    store.flag_unpublished("upgrade")
+    store.commit(changes | {store.root / LAKE_MARKER: MARKER_CONTENT})
+
+
+def _from_format_1(store: Store) -> dict[Path, bytes]:
     root, ledger, records = store.root, Ledger(store.root), load_records(store.root)
     ledger.append(
         [
@@ -31,12 +39,11 @@ def upgrade(store: Store) -> None:
         ]
     )
     entered = Entered(ledger, records.values())
-    store.flag_unpublished("upgrade")
     changes: dict[Path, bytes] = {}
     for record in records.values():
         changes |= _model_tables(root, record, SessionInputs(record, entered))
         changes[record.path(root)] = record.model_dump_json(indent=1).encode()
-    store.commit(changes | {root / LAKE_MARKER: MARKER_CONTENT})
+    return changes
 
 
 def _regions_as_import(root: Path, ledger: Ledger, video: VideoRecord, stored: dict) -> Import:

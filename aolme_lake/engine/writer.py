@@ -1,26 +1,28 @@
 """The lake while one command changes it: its catalogue, imports and tables, kept in step."""
 
-import datetime as dt
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
+from aolme_lake.cluster.stages import stage
 from aolme_lake.corpus.discover import absolute, list_files
 from aolme_lake.corpus.names import Session, parse_name
 from aolme_lake.engine.catalogue import Catalogue
 from aolme_lake.engine.declared import Declared
+from aolme_lake.engine.erasing import erase
 from aolme_lake.engine.importing import Importer
 from aolme_lake.engine.report import FileReport, Report
 from aolme_lake.engine.upgrade import upgrade
 from aolme_lake.errors import AolmeError
 from aolme_lake.formats.recognise import SUFFIXES
+from aolme_lake.lake.files import drive_faults_explained
 from aolme_lake.lake.ledger import Import, Ledger, sha256_of
 from aolme_lake.lake.records import SessionRecord, load_records
-from aolme_lake.lake.store import FORMAT_VERSION, LakeBusy, Store, write_atomically
+from aolme_lake.lake.run_log import RunLog
+from aolme_lake.lake.store import FORMAT_VERSION, LakeBusy, Store
+from aolme_lake.lake.tidying import SPARE_DAYS, tidy
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.publish import publish, publish_lake_tables
 
@@ -34,8 +36,8 @@ def _quietly(done: int, total: int) -> None:
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
-        self.store, self.report = store, Report()
+    def __init__(self, store: Store, log: RunLog) -> None:
+        self.store, self.log, self.report = store, log, Report()
         self.catalogue = Catalogue(load_records(store.root))
         self.ledger = Ledger(store.root)
         self.entered = Entered(self.ledger, self.catalogue.records.values())
@@ -63,14 +65,31 @@ class Writer:
             self.ledger.append(imports, removed)
 
     def join_up(self) -> None:
+        self.ledger.refresh()
         self.entered = Entered(self.ledger, self.catalogue.records.values())
-        if self.catalogue.place(self.entered.locator.placements, self.report):
+        has_moved = self.catalogue.place(self.entered.locator.placements, self.report)
+        if self.ledger.withdrawn:
+            self.store.flag_unpublished(WRITER)
+            with self.store.sole_publisher():
+                self.ledger.refresh()
+                erase(self.store, self.catalogue, self.ledger, self.report)
+        if has_moved or self.ledger.withdrawn:
             self.entered = Entered(self.ledger, self.catalogue.records.values())
+
+    def tidy(self, spare_days: float = SPARE_DAYS) -> None:
+        with self.store.sole_publisher():
+            catalogue = self.catalogue
+            tidy(
+                self.store.root,
+                catalogue.records.values(),
+                catalogue.first_fingerprints,
+                spare_days,
+            )
 
     def publish(self, session: Session) -> None:
         record = self.catalogue.records[session]
         has_run = session in self.catalogue.touched
-        with self._up_to_date():
+        with stage("publishing"), self._up_to_date():
             self.report.notes += publish(self.store, record, self.entered, has_run)
 
     @contextmanager
@@ -118,16 +137,30 @@ class Writer:
 @contextmanager
 def writing(store: Store, kind: str, **facts: object) -> Iterator[Writer]:
     """Holds the lake for one command, and leaves a record of it in `runs/` however it ends."""
-    started = dt.datetime.now(dt.UTC)
-    with store.sole_writer():
+    with drive_faults_explained(store.root), store.sole_writer():
         upgrade(store)
-        writer = Writer(store)
+        writer = Writer(store, RunLog(store.root, kind))
+        writer.log.record(**facts)
         try:
-            yield writer
+            with drive_faults_explained(store.root):
+                yield writer
+        except BaseException as error:
+            facts["stopped_by"] = str(error) or type(error).__name__
+            raise
         finally:
-            log = {"version": version("aolme-lake"), **facts, "report": asdict(writer.report)}
-            path = store.root / "runs" / f"{started:%Y%m%dT%H%M%S.%fZ}-{kind}.json"
-            write_atomically(path, json.dumps(log, indent=1, default=str).encode())
+            writer.log.record(**facts, report=asdict(writer.report))
+            if writer.report.log:
+                _close_log(writer, facts.get("stopped_by"))
+
+
+def _close_log(writer: Writer, stopped_by: object) -> None:
+    report = writer.report
+    for kind, lines in (("Note", report.notes), ("Problem", report.problems)):
+        for line in dict.fromkeys(lines):
+            writer.log.line(f"{kind}: {line}")
+    for name, seconds in sorted(report.stage_s.items(), key=lambda each: -each[1]):
+        writer.log.line(f"Time in the stage {name}: {seconds:.1f} s")
+    writer.log.line(f"Stopped: {stopped_by}" if stopped_by else "Finished.")
 
 
 def import_files(

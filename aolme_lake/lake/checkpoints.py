@@ -18,8 +18,8 @@ from aolme_lake.activity.grid import BLOCK_S
 from aolme_lake.activity.intervals import Span, intersect, union
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.files import require_lake, write_atomically
 from aolme_lake.lake.parquet import read_table, to_bytes
-from aolme_lake.lake.store import write_atomically
 
 GLANCES_KEY = "glances-1"
 """They depend on no model. Change it, and `ANALYSIS_VERSION`, if their meaning changes."""
@@ -60,6 +60,9 @@ class Checkpoints:
                     found |= dict.fromkeys(range(int(match[1]), int(match[2])), name)
         return found
 
+    def paths(self) -> list[Path]:
+        return [self._folder / name for name in sorted(set(self.files().values()))]
+
     def unreadable(self) -> list[Span]:
         """The spans that could not be decoded. File names say whether there are any."""
         damaged = any(name.count("-") == 2 for name in set(self.files().values()))
@@ -71,6 +74,7 @@ class Checkpoints:
             f"-{self.video.modified_ns}" if unreadable else ""
         )
         table = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+        require_lake(self.root)
         write_atomically(
             self._folder / f"{name}.parquet",
             to_bytes(table, {"unreadable": json.dumps(unreadable)}),

@@ -4,7 +4,7 @@ import datetime as dt
 import json
 from pathlib import Path
 
-from aolme_lake.lake.store import write_atomically
+from aolme_lake.lake.files import write_atomically
 
 
 def remember_export(root: Path, provenance: dict) -> None:

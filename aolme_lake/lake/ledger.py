@@ -1,12 +1,13 @@
-"""What people entered. It cannot be recomputed, so every version is kept and none is changed.
+"""What people entered. It cannot be recomputed, so every version is kept.
 
 Each import, and each step in the dashboard, adds one file to `inputs/ledger/`.
 That one rename is what makes it count, so none is ever half made.
+Only a withdrawal rewrites these files.
 """
 
 import datetime as dt
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from pydantic import BaseModel, ValidationError
 
 from aolme_lake.errors import AolmeError
 from aolme_lake.formats.contents import Entry
+from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.parquet import read_table, to_bytes
-from aolme_lake.lake.store import write_atomically
+from aolme_lake.lake.withdrawals import load_withdrawals
 
 EDIT_FORM = "dashboard"
 
@@ -37,12 +39,17 @@ class Import(BaseModel):
     entries: list[Entry]
     is_whole_session: bool = False
     declared_coder: str | None = None
+    is_redacted: bool = False
+    """Whether a withdrawal has erased some of it, and with that the copy of its file."""
 
 
 class Page(BaseModel):
     imports: list[Import] = []
     removed: list[str] = []
     """The ids of earlier imports that no longer count."""
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(exclude_defaults=True).encode()
 
 
 def sha256_of(content: bytes) -> str:
@@ -51,7 +58,12 @@ def sha256_of(content: bytes) -> str:
 
 class Ledger:
     def __init__(self, root: Path) -> None:
-        self._inputs = root / "inputs"
+        self._root, self._inputs = root, root / "inputs"
+        self.withdrawn = load_withdrawals(root)
+        self._forget()
+        self.refresh()
+
+    def _forget(self) -> None:
         self.history: list[Import] = []
         """Every import, oldest first."""
         self.imports: list[Import] = []
@@ -60,23 +72,27 @@ class Ledger:
         self._known_files: set[tuple[Path, int]] = set()
         self._known_contents: set[str] = set()
         self._rows_by_entry = lru_cache(64)(self._load_rows)
-        self.refresh()
 
     def refresh(self) -> bool:
         """Read the pages that others have added. Returns whether there were any."""
+        withdrawn = load_withdrawals(self._root)
+        if is_rewritten := withdrawn.rewrites != self.withdrawn.rewrites:
+            self.withdrawn = withdrawn
+            self._forget()
         known = self.pages
         while (path := self._page_file(self.pages + 1)).exists():
-            try:
-                self._take(Page.model_validate_json(path.read_bytes()))
-            except ValidationError:
-                raise AolmeError(f"{path} is damaged. Restore it from a backup.") from None
+            self._take(_read_page(path))
         if (
             not known
             and len(list(path.parent.glob("[0-9]*.json"))) > self.pages
             and not path.exists()
         ):
             raise AolmeError(f"{path} is missing. Restore it from a backup.")
-        return self.pages > known
+        return is_rewritten or self.pages > known
+
+    def read_pages(self) -> Iterator[tuple[Path, Page]]:
+        paths = map(self._page_file, range(1, self.pages + 1))
+        return ((path, _read_page(path)) for path in paths)
 
     def _page_file(self, number: int) -> Path:
         return self._inputs / "ledger" / f"{number:08}.json"
@@ -94,8 +110,7 @@ class Ledger:
         """The caller must be the lake's sole publisher."""
         self.refresh()
         page = Page(imports=list(imports), removed=list(removed))
-        content = page.model_dump_json(exclude_defaults=True).encode()
-        write_atomically(self._page_file(self.pages + 1), content)
+        write_atomically(self._page_file(self.pages + 1), page.to_bytes())
         self._take(page)
 
     def is_unread(self, path: Path) -> bool:
@@ -120,9 +135,18 @@ class Ledger:
     def rows(self, source: Import, entry_number: int) -> pd.DataFrame | None:
         return self._rows_by_entry(source.rows_key).get(entry_number) if source.rows_key else None
 
-    def _load_rows(self, key: str) -> dict[int, pd.DataFrame]:
-        rows = read_table(self._inputs / "rows" / f"{key}.parquet").to_pandas(use_threads=False)
-        return dict(iter(rows.groupby("entry")))
+    def all_rows(self, key: str) -> pd.DataFrame:
+        return read_table(self._inputs / "rows" / f"{key}.parquet").to_pandas(use_threads=False)
+
+    def _load_rows(self, key: str) -> dict[object, pd.DataFrame]:
+        return dict(iter(self.all_rows(key).groupby("entry")))
+
+
+def _read_page(path: Path) -> Page:
+    try:
+        return Page.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise AolmeError(f"{path} is damaged. Restore it from a backup.") from None
 
 
 def _keep(path: Path, content: bytes) -> None:

@@ -33,6 +33,11 @@ class StoredModel(BaseModel):
     """On the test sessions: this model's, and those of the model that it was compared with."""
 
     @property
+    def sessions(self) -> set[str]:
+        """Those that it was trained or tested on."""
+        return {name for split in self.data.get("sessions", {}).values() for name in split}
+
+    @property
     def jobs(self) -> tuple[str, ...]:
         return (self.activity,) if self.activity else tuple(f"{each}s" for each in self.detects)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from aolme_lake.lake.store import write_atomically
+from aolme_lake.lake.files import require_lake, write_atomically
 
 
 class Progress(NamedTuple):
@@ -25,6 +25,7 @@ def telling_progress(root: Path) -> Iterator[Callable[[float, float], None]]:
 
     def tell(done_s: float, total_s: float) -> None:
         progress = Progress(done_s, total_s, time.monotonic() - started)
+        require_lake(root)
         write_atomically(root / "progress.json", json.dumps(progress).encode())
 
     tell(0, 0)

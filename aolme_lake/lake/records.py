@@ -37,6 +37,10 @@ class VideoRecord(BaseModel):
     """The lake's models that that run used."""
     failure: str | None = None
 
+    @property
+    def all_files(self) -> list[VideoFile]:
+        return [self.file, *self.copies]
+
 
 class SessionRecord(BaseModel):
     session: Session
@@ -47,12 +51,17 @@ class SessionRecord(BaseModel):
     """A digest of the videos, imports and people that the session's tables were built from."""
     published_model: str | None = None
     """A digest of what the model's tables alone were built from. They are the slow ones."""
+    table_hashes: dict[str, str] = {}
+    """Of each table's file as it was published, by which `aolme check` sees any later change."""
 
     def path(self, root: Path) -> Path:
         return root / "catalogue" / f"{self.session.name}.json"
 
     def files(self) -> list[VideoFile]:
         return [video.file for video in self.videos.values()]
+
+    def files_and_copies(self) -> list[VideoFile]:
+        return [file for video in self.videos.values() for file in video.all_files]
 
 
 class RecordCache:

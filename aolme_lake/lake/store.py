@@ -16,23 +16,14 @@ from filelock import FileLock, Timeout
 
 from aolme_lake.corpus.discover import LAKE_MARKER
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.files import require_lake, write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MARKER_CONTENT = json.dumps({"format_version": FORMAT_VERSION}).encode()
 
 
 class LakeBusy(AolmeError):
     """Another command holds the lake for writing."""
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    attempt = path.with_name(f".{uuid.uuid4().hex}.part")
-    with attempt.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    attempt.replace(path)
 
 
 class Store:
@@ -66,7 +57,9 @@ class Store:
     def create(cls, root: Path) -> "Store":
         """Open the lake, making it first if need be."""
         if not (root / LAKE_MARKER).exists():
-            if root.is_file() or any(not path.name.startswith(".") for path in root.glob("*")):
+            names = {path.name for path in root.glob("[!.]*")}
+            # Another command may be making the same lake just now.
+            if root.is_file() or (names and not (root / LAKE_MARKER).exists()):
                 raise AolmeError(
                     f"{root} holds other files and is not a lake. "
                     "Name a new or empty folder with --lake."
@@ -93,6 +86,7 @@ class Store:
 
     def sole_publisher(self) -> FileLock:
         """Held from reading the ledger to committing, so that no one publishes an older state."""
+        require_lake(self.root)
         return FileLock(self.root / "ledger.lock")
 
     @contextmanager
@@ -109,6 +103,7 @@ class Store:
     @contextmanager
     def unchanging(self) -> Iterator[None]:
         """No one else commits while this is held."""
+        require_lake(self.root)
         with FileLock(self.root / "publish.lock"):
             self._finish_commit()
             yield
@@ -118,12 +113,18 @@ class Store:
         with self.unchanging():
             staging = self.root / "staging"
             shutil.rmtree(staging, ignore_errors=True)
-            plan = []
-            for number, (path, content) in enumerate(changes.items()):
-                plan.append((path.relative_to(self.root).as_posix(), content is not None))
-                if content is not None:
-                    write_atomically(staging / str(number), content)
-            write_atomically(staging / "plan.json", json.dumps(plan).encode())
+            plan, changes = [], {**changes, self._generation: uuid.uuid4().hex.encode()}
+            # All that takes room is done here, so a full disk cannot stop a commit halfway.
+            try:
+                for number, (path, content) in enumerate(changes.items()):
+                    plan.append((path.relative_to(self.root).as_posix(), content is not None))
+                    if content is not None:
+                        write_atomically(staging / str(number), content)
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(staging / "plan.json", json.dumps(plan).encode())
+            except OSError:
+                shutil.rmtree(staging, ignore_errors=True)
+                raise
             staging.rename(self._committed)
             self._finish_commit()
 
@@ -148,5 +149,4 @@ class Store:
             elif staged.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 staged.replace(target)
-        write_atomically(self._generation, uuid.uuid4().hex.encode())
         shutil.rmtree(self._committed)

@@ -21,8 +21,8 @@ from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.engine.analyse import known_sightings, segments
 from aolme_lake.engine.pipeline import Activity, Model, Pipeline
 from aolme_lake.lake.checkpoints import Checkpoints
+from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.records import digest
-from aolme_lake.lake.store import write_atomically
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
 
 CUTTING_VERSION = 1

@@ -86,10 +86,10 @@ class Head(nn.Module):
         return self.trust * features[:, 0] + own + self.bias
 
 
-class _Fitted(nn.Module):
-    def __init__(self, activity: str, head: Head) -> None:
+class Fitted(nn.Module):
+    def __init__(self, activity: str, starter: LooksAndMotionNet, head: Head) -> None:
         super().__init__()
-        self.activity, self.starter, self.head = activity, _starter(), head
+        self.activity, self.starter, self.head = activity, starter, head
 
     def forward(self, crops: torch.Tensor, descriptors: torch.Tensor) -> torch.Tensor:
         return self.head(_features(self.starter, self.activity, crops, descriptors)).sigmoid()[
@@ -133,9 +133,8 @@ def train_default(
     head = _fit(_Bags(usable[usable["split"] != "test"], device), decay)
     scores = bags["test"].logits(head).sigmoid().cpu().numpy() if "test" in bags else np.zeros(0)
     shapes = torch.zeros(2, CROP_PX, CROP_PX, 3, dtype=torch.uint8), torch.zeros(2, DESCRIPTORS)
-    export_onnx(
-        _Fitted(activity, head.cpu()), shapes, ((0,), (0,)), out, {"classes": activity}, shrink=True
-    )
+    fitted = Fitted(activity, _starter(), head.cpu())
+    export_onnx(fitted, shapes, ((0,), (0,)), out, {"classes": activity}, shrink=True)
     return scores, {"decay": decay}
 
 

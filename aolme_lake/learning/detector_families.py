@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
-from aolme_lake.engine.pipeline import Model
+from aolme_lake.engine.pipeline import FASTER_RCNN, Model
 from aolme_lake.errors import InputError
 from aolme_lake.lake.models import WEIGHTS
 from aolme_lake.learning.torch_files import read_state
@@ -137,7 +137,7 @@ class FasterRcnnFamily:
     def model(self, weights: Path, device: str = "cpu") -> Model:
         options = {"labels": list(self.labels), "short_side_px": self.short_side_px}
         return Model(
-            use="aolme_lake.training.faster_rcnn:FasterRcnnDetector",
+            use=FASTER_RCNN,
             weights=weights,
             options=options
             | {"least_confidence": 0.5}

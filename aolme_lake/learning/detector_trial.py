@@ -15,9 +15,10 @@ import torch
 from aolme_lake.answers.detector_scores import average_precisions, load_picture
 from aolme_lake.engine.pipeline import Model
 from aolme_lake.formats.boxed_pictures import BoxedPicture
+from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.records import digest
-from aolme_lake.lake.store import write_atomically
 from aolme_lake.learning.detector_families import FasterRcnnFamily, SmallFamily
+from aolme_lake.learning.request import choose_device
 from aolme_lake.learning.search import OUTCOME
 from aolme_lake.training.augment import move_boxes
 from aolme_lake.training.loop import fit
@@ -52,7 +53,8 @@ class DetectorTrial:
     validation: Sequence[BoxedPicture]
     augmentation: Augmentation
     epochs: int
-    device: str
+    device: str | None
+    """None for the best that its worker has."""
     task: ClassVar = "aolme_lake.learning.detector_trial:run_trial"
 
     @cached_property
@@ -66,16 +68,15 @@ class DetectorTrial:
         key = digest(repr(self.family), origin, pictures, self.augmentation, self.epochs)
         return self.root / "cache" / "trials" / key
 
-    @property
-    def model(self) -> Model:
-        return self.family.model(next(self.folder.glob("weights.*")), self.device)
+    def model_on(self, device: str) -> Model:
+        return self.family.model(next(self.folder.glob("weights.*")), device)
 
 
 def run_trial(trial: DetectorTrial, say: Callable[[str], None] = lambda message: None) -> None:
     """It goes on from its last checkpoint."""
     torch.manual_seed(0)
-    family, count = trial.family, len(trial.training)
-    network, per_epoch = family.network().to(trial.device), math.ceil(count / family.batch_size)
+    family, count, device = trial.family, len(trial.training), choose_device(trial.device)
+    network, per_epoch = family.network().to(device), math.ceil(count / family.batch_size)
     trial.folder.mkdir(parents=True, exist_ok=True)
 
     def loss_at(step: int) -> torch.Tensor:
@@ -94,7 +95,8 @@ def run_trial(trial: DetectorTrial, say: Callable[[str], None] = lambda message:
     family.save(network, trial.folder)
     outcome: dict = trial.augmentation._asdict()
     if trial.validation:
-        rows = average_precisions(dict.fromkeys(family.labels, trial.model), trial.validation)
+        models = dict.fromkeys(family.labels, trial.model_on(device))
+        rows = average_precisions(models, trial.validation)
         outcome["validation_ap50"] = round(float(np.nanmean([row["ap50"] for row in rows])), 3)
     write_atomically(trial.folder / OUTCOME, json.dumps(outcome).encode())
     checkpoint.unlink()

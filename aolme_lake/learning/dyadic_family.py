@@ -17,9 +17,10 @@ from torch.nn import functional
 from aolme_lake.activity.dyadic import SIDE_PX, crop_frames, stretch
 from aolme_lake.activity.grid import WINDOW_S
 from aolme_lake.activity.window import Window
+from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.records import digest
-from aolme_lake.lake.store import write_atomically
 from aolme_lake.learning.material import read
+from aolme_lake.learning.request import choose_device
 from aolme_lake.learning.search import OUTCOME
 from aolme_lake.training.dyadic_net import DyadicNet
 
@@ -50,7 +51,8 @@ class Trial:
     epochs: int
     batch_size: int
     """0 for the device's quickest."""
-    device: str
+    device: str | None
+    """None for the best that its worker has."""
     task: ClassVar = "aolme_lake.learning.dyadic_family:run_trial"
 
     @property
@@ -91,8 +93,9 @@ def should_stop(losses: list[float], epochs: int) -> tuple[bool, bool]:
 def run_trial(trial: Trial) -> None:
     """It goes on from its last finished epoch."""
     torch.manual_seed(0)
+    device = choose_device(trial.device)
     network = DyadicNet(trial.depth, trial.frames_per_s)
-    network.to(trial.device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     train, validation = (
         trial.examples[trial.examples["split"] == name] for name in ("train", "validation")
@@ -100,16 +103,16 @@ def run_trial(trial: Trial) -> None:
     trial.folder.mkdir(parents=True, exist_ok=True)
     checkpoint = trial.folder / "checkpoint.pt"
     if checkpoint.exists():
-        state = torch.load(checkpoint, trial.device, weights_only=True)
+        state = torch.load(checkpoint, device, weights_only=True)
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
     else:
-        size = trial.batch_size or quickest_batch_size(network, trial.device)
+        size = trial.batch_size or quickest_batch_size(network, device)
         state = {"losses": [], "batch_size": size, "is_done": False}
     while not state["is_done"]:
         epoch = len(state["losses"])
-        _train_epoch(network, optimiser, train, state["batch_size"], trial.device, epoch)
-        logits, verdicts = _logits(network, validation, trial.device), _verdicts(validation)
+        _train_epoch(network, optimiser, train, state["batch_size"], device, epoch)
+        logits, verdicts = _logits(network, validation, device), _verdicts(validation)
         state["losses"].append(functional.binary_cross_entropy_with_logits(logits, verdicts).item())
         is_best, state["is_done"] = should_stop(state["losses"], trial.epochs)
         if is_best:

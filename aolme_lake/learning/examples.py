@@ -13,6 +13,7 @@ from aolme_lake.activity.intervals import Span
 from aolme_lake.activity.verdicts import after_reviews
 from aolme_lake.lake.query import Chosen, select, select_all
 from aolme_lake.lake.store import Store
+from aolme_lake.lake.withdrawals import NO_PICTURES, load_withdrawals
 from aolme_lake.publishing.rows import grouped, spans_of
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
@@ -71,7 +72,8 @@ def find_examples(store: Store, activity: str, rivals: tuple[str, ...]) -> Label
         name: grouped(_records(tables[name]), "video_id")
         for name in ("labels", "declared", "regions", "alarms", "audited")
     }
-    videos = tables["videos"]
+    is_withheld = tables["videos"]["session"].map(load_withdrawals(store.root).may_show_someone)
+    videos = tables["videos"][~is_withheld.astype(bool)]
     rows = [
         (video["session"], video["video_id"], *example)
         for video in _records(videos[videos["has_file"] & videos["duration_s"].notna()])
@@ -82,7 +84,7 @@ def find_examples(store: Store, activity: str, rivals: tuple[str, ...]) -> Label
             rivals,
         )
     ]
-    notes = []
+    notes = [f"{is_withheld.sum()} labelled videos are left out. {NO_PICTURES}"] * any(is_withheld)
     if absent := int((~videos["has_file"]).sum()):
         notes.append(
             f"{absent} labelled videos are not in the lake. Give their folder to `aolme scan`."

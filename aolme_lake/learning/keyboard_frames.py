@@ -9,9 +9,11 @@ import pandas as pd
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import AolmeError, InputError
 from aolme_lake.formats.boxed_pictures import BoxedPicture
+from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.query import select
 from aolme_lake.lake.records import load_video
-from aolme_lake.lake.store import Store, write_atomically
+from aolme_lake.lake.store import Store
+from aolme_lake.lake.withdrawals import load_withdrawals
 from aolme_lake.learning.examples import stated_splits
 from aolme_lake.learning.material import Say
 from aolme_lake.video.decode import sample_frames
@@ -30,10 +32,10 @@ LABELS = """
 def keyboard_frames(store: Store, say: Say) -> Iterator[tuple[BoxedPicture, str, str | None]]:
     """Two a minute, as in the paper, each with its session and any split stated for that."""
     labels, splits = select(store, LABELS, None), stated_splits(store, "typing")
-    count = 0
+    count, withdrawn = 0, load_withdrawals(store.root)
     for (video_id, session), own in labels.groupby(["video_id", "session"]):
         video = load_video(store.root, str(video_id))
-        if not (video and video.file.info):
+        if not (video and video.file.info) or withdrawn.may_show_someone(str(session)):
             continue
         try:
             for time_s in _moments(own, video.file.info.duration_s):

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from distributed import Client
 
 from aolme_lake.activity.given import NOTHING_GIVEN, Given
 from aolme_lake.activity.grid import BLOCK_S
 from aolme_lake.activity.rules import ProposalRules
-from aolme_lake.engine.cluster import work_through
+from aolme_lake.cluster.dispatch import Cluster
+from aolme_lake.cluster.work import Work
 from aolme_lake.engine.pipeline import Activity, Model, Pipeline
 from aolme_lake.engine.supplied import given_by_video
 from aolme_lake.lake.ledger import Ledger
@@ -59,9 +59,7 @@ def plan_cuts(
             yield Cut(root, video.file, pipeline, supplied, rules, block, during, cutter, scorer)
 
 
-def gather(
-    cuts: list[Cut], client: Callable[[], Client], say: Say
-) -> tuple[pd.DataFrame, list[str]]:
+def gather(cuts: list[Cut], cluster: Cluster, say: Say) -> tuple[pd.DataFrame, list[str]]:
     """The examples that were cut, with `file`, `number`, `has_spots` and `current`, and notes."""
     failures = {
         cut.video.path: "it has moved or changed"
@@ -69,12 +67,14 @@ def gather(
         if not (cut.path.exists() or cut.video.is_unchanged())
     }
     if to_do := [cut for cut in cuts if not cut.path.exists() and cut.video.path not in failures]:
-        ended = work_through(client(), "aolme_lake.learning.cutting:cut", to_do)
-        for done, (cut, failure) in enumerate(ended, 1):
-            if failure:
-                failures[cut.video.path] = failure
-            if done * 10 // len(to_do) > (done - 1) * 10 // len(to_do):
-                say(f"Cutting examples: {done} of {len(to_do)} minutes of video")
+        videos, root = [cut.video for cut in to_do], to_do[0].root
+        work = Work(f"{Cut.__module__}:cut", lambda _: to_do, root, videos)
+        with cluster.doing(work) as outcomes:
+            for done, outcome in enumerate(outcomes, 1):
+                if outcome.failure:
+                    failures[outcome.job.video.path] = outcome.failure
+                if done * 10 // len(to_do) > (done - 1) * 10 // len(to_do):
+                    say(f"Cutting examples: {done} of {len(to_do)} minutes of video")
     parts = [_with_contents(cut) for cut in cuts if cut.path.exists()]
     notes = [f"{path} is left out: {why}. Scan its folder again." for path, why in failures.items()]
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(), notes

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from aolme_lake.cluster.options import ClusterOptions
 from aolme_lake.engine.pipeline import ACTIVITY_NAME
 from aolme_lake.errors import AolmeError
 
@@ -33,8 +34,7 @@ class Request(NamedTuple):
     models: Sequence[str]
     """The lake's own detectors, if the pipeline's are not to be used."""
     compare_with: str | None
-    device: str | None
-    workers: int | None
+    cluster: ClusterOptions
     dyadic: dict[str, Any]
 
     def check(self) -> None:
@@ -61,7 +61,7 @@ def check_choice(value: str, choices: Collection[str]) -> None:
 
 
 def choose_device(wanted: str | None) -> str:
-    check_choice(wanted or "cpu", ("cpu", "cuda"))
+    """For this process. Only a GPU worker, or the command itself, is shown a card."""
     if wanted == "cuda" and not torch.cuda.is_available():
         raise AolmeError("torch finds no CUDA device here. Leave --device out to use the CPU.")
     return wanted or ("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,21 +1,21 @@
 """From a lake's labels to a stored classifier, scored beside the current one."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from distributed import Client
 from sklearn import metrics
 
 from aolme_lake.activity.looks_and_motion import FRAMES_PER_S
 from aolme_lake.activity.rules import EpisodeRules, ProposalRules
-from aolme_lake.engine import cluster
+from aolme_lake.cluster.dispatch import Cluster
+from aolme_lake.cluster.work import Voice
 from aolme_lake.engine.pipeline import DEFAULT, Model, Pipeline, load_pipeline
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.files import UNFINISHED
 from aolme_lake.lake.ledger import sha256_of
 from aolme_lake.lake.models import WEIGHTS, StoredModel, free_name, load_model_record, store_model
 from aolme_lake.lake.store import Store
@@ -41,9 +41,12 @@ class Trained(NamedTuple):
 def train_classifier(store: Store, request: Request, say: Say) -> pd.DataFrame:
     request.check()
     name = free_name(store.root, request.name, request.activity)
-    with cluster.on_demand(request.workers) as client, TemporaryDirectory(prefix="aolme-") as work:
+    # In the lake, where every worker can read the new weights to score them.
+    scratch = TemporaryDirectory(UNFINISHED, ".", store.root)
+    with Cluster(request.cluster, Voice(say)) as cluster, scratch as work:
+        Path(work).chmod(store.root.stat().st_mode)
         weights = Path(work, WEIGHTS)
-        job = _Job(store, request, client, say)
+        job = _Job(store, request, cluster, say)
         trained = (
             job.train_dyadic(weights) if request.family == "dyadic" else job.train_default(weights)
         )
@@ -59,11 +62,11 @@ def train_classifier(store: Store, request: Request, say: Say) -> pd.DataFrame:
 
 
 class _Job:
-    def __init__(
-        self, store: Store, request: Request, client: Callable[[], Client], say: Say
-    ) -> None:
-        self._root, self._request, self._client, self._say = store.root, request, client, say
-        self._device = choose_device(request.device)
+    def __init__(self, store: Store, request: Request, cluster: Cluster, say: Say) -> None:
+        self._root, self._request, self._cluster, self._say = store.root, request, cluster, say
+        wanted = request.cluster.device
+        # With a scheduler, the wish is for its workers, and this machine need have no GPU.
+        self._device = choose_device(None if request.cluster.scheduler else wanted)
         self._pipeline = load_pipeline(request.pipeline, store.root, request.models)
         entry = self._current = self._pipeline.activities.get(request.activity)
         self._rules = entry.episodes if entry else NEW_RULES
@@ -107,7 +110,7 @@ class _Job:
             cutter,
             self._current,
         )
-        rows, notes = gather(list(cuts), self._client, self._say)
+        rows, notes = gather(list(cuts), self._cluster, self._say)
         if rows.empty:
             raise AolmeError(" ".join(notes[:3]) or "No labelled video can be read.")
         for note in notes:
@@ -160,11 +163,11 @@ class _Job:
                     rate,
                     options.epochs,
                     options.batch_size,
-                    self._device,
+                    self._request.cluster.device,
                 )
                 for depth in dict.fromkeys(options.depths)
             ]
-        search = run_trials(trials, self._client, self._say)
+        search = run_trials(trials, self._cluster, self._say)
         best = trials[dyadic_family.best_of(search)]
         dyadic_family.best_network(best).export(out)
         scorer = Model(

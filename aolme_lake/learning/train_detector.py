@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from aolme_lake.answers.detector_scores import average_precisions, load_picture
-from aolme_lake.engine import cluster
+from aolme_lake.cluster.dispatch import Cluster
+from aolme_lake.cluster.options import ClusterOptions
+from aolme_lake.cluster.work import Voice
 from aolme_lake.engine.pipeline import DEFAULT, Pipeline, load_pipeline
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.ledger import sha256_of
@@ -40,12 +42,12 @@ class DetectorRequest(NamedTuple):
     start_from: Path | None
     epochs: int
     search: bool
-    device: str | None
-    workers: int | None
+    cluster: ClusterOptions
 
 
 def train_detector(store: Store, request: DetectorRequest, say: Say) -> pd.DataFrame:
-    device, pipeline = choose_device(request.device), load_pipeline(request.pipeline)
+    wanted, pipeline = request.cluster.device, load_pipeline(request.pipeline)
+    device = choose_device(None if request.cluster.scheduler else wanted)
     listed, labels = _gather(store, request, say)
     name = free_name(store.root, request.name, labels[0])
     splits, notes = split_pictures(listed, labels, request.search)
@@ -55,22 +57,24 @@ def train_detector(store: Store, request: DetectorRequest, say: Say) -> pd.DataF
 
     def trial_with(augmentation: Augmentation) -> DetectorTrial:
         both = pictures["train"], pictures.get("validation", [])
-        return DetectorTrial(store.root, family, *both, augmentation, request.epochs, device)
+        return DetectorTrial(store.root, family, *both, augmentation, request.epochs, wanted)
 
     tried: list[dict] = []
-    with cluster.on_demand(request.workers) as client:
+    with Cluster(request.cluster, Voice(say)) as cluster:
 
         def validate(augmentations: list[Augmentation]) -> list[float]:
-            tried.extend(rows := run_trials(list(map(trial_with, augmentations)), client, say))
+            tried.extend(rows := run_trials(list(map(trial_with, augmentations)), cluster, say))
             return [row["validation_ap50"] for row in rows]
 
         best = trial_with(search_augmentation(validate) if request.search else Augmentation())
+        if request.cluster.scheduler:
+            run_trials([best], cluster, say)
     if not outcome_of(best):
         run_trial(best, say)
 
     say("Scoring")
     rivals = {
-        name: dict.fromkeys(labels, best.model),
+        name: dict.fromkeys(labels, best.model_on(device)),
         f"current ({Path(request.pipeline).stem})": {k: pipeline.detectors[k] for k in labels},
     }
     scores = [

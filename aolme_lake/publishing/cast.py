@@ -32,6 +32,8 @@ class Cast:
             # A reviewer chose the name with the seats in view, so it cannot be one of theirs.
             if row["person"] and not row["reviewed_at"]:
                 self._imported[row["video_id"], row["activity"]].add(row["person"])
+        for names in (*self._placed.values(), *self._labelled.values(), *self._imported.values()):
+            names -= inputs.withdrawn_names
         self.people = {person.person: person for person in inputs.people.values()}
         seats = set().union(*self._placed.values()) - set(self.people)
         self.people |= {
@@ -74,7 +76,7 @@ class Cast:
         if (camera, activity) in self._declared:
             # Exhaustive coding leaves no label for those who never did it.
             unseen = [*self._inputs.facilitators, *([] if placed else self._inputs.members)]
-            others.append(set(map(self._inputs.shown_name, unseen)))
+            others.append(set(map(self._inputs.shown_name, unseen)) - self._inputs.withdrawn_names)
         for more in others:
             names |= {name for name in more if not self._may_be_among(name, names - more)}
         return sorted(names)

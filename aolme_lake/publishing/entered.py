@@ -8,10 +8,11 @@ from functools import cached_property
 import pandas as pd
 
 from aolme_lake.corpus.names import UNKNOWN, Session
-from aolme_lake.corpus.people import Roster
+from aolme_lake.corpus.people import Person, Roster
 from aolme_lake.formats.contents import Entry
 from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
 from aolme_lake.lake.records import SessionRecord
+from aolme_lake.lake.withdrawals import Withdrawals
 from aolme_lake.publishing.locating import Locator, Place
 
 
@@ -58,26 +59,49 @@ def _coder(entry: Entry) -> str:
 
 
 class Entered:
-    def __init__(self, ledger: Ledger, records: Iterable[SessionRecord]) -> None:
-        self.ledger, self.locator = ledger, Locator(records)
+    def __init__(
+        self, ledger: Ledger, records: Iterable[SessionRecord], withdrawn: Withdrawals | None = None
+    ) -> None:
+        self.ledger, self.withdrawn = ledger, withdrawn or ledger.withdrawn
+        # A name must still mean the withdrawn video, and not the next best one.
+        self.locator = Locator([*self.withdrawn.sessions, *records])
         self.replaced: dict[str, list[Import]] = defaultdict(list)
         """For each import's id, the imports from which it took over."""
         placements = self._replay(ledger.imports, placements=True)
         self.locator.placements = {
             h.subject: h.entry.placement for h in placements if h.entry.placement
         }
-        self.held = placements + self._replay(ledger.imports, placements=False)
+        gone = {record.session for record in self.withdrawn.sessions}
+        every = placements + self._replay(ledger.imports, placements=False)
+        self.held = [held for held in every if held.session not in gone]
         self.by_session: dict[Session, list[Held]] = defaultdict(list)
         self.names_by_group: dict[str, set[str]] = defaultdict(set)
         for held in self.held:
             if held.session:
                 self.by_session[held.session].append(held)
                 self.names_by_group[held.session.group_name].update(held.entry.people)
+        for person in self.withdrawn.people.values():
+            for session, name in person.known_as:
+                self.names_by_group[session.group_name].add(name)
 
     @cached_property
     def roster(self) -> Roster:
-        rows = [(held.source.id, row) for held in self.held if (row := held.entry.roster_row)]
+        rows = [row for person in self.withdrawn.people.values() for row in person.roster_rows]
+        rows += [(held.source.id, row) for held in self.held if (row := held.entry.roster_row)]
         return Roster(rows)
+
+    def person_called(self, session: Session, name: str) -> Person:
+        in_group = self.names_by_group[session.group_name]
+        return self.roster.identify(session, [name], (), in_group)[name]
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """By the `person_id` of each withdrawn person. A later roster may give them another."""
+        return {
+            self.person_called(session, name).person_id: stand_in
+            for stand_in, person in self.withdrawn.people.items()
+            for session, name in person.known_as
+        }
 
     def rows(self, held: Held) -> pd.DataFrame | None:
         return self.ledger.rows(held.source, held.number)
@@ -88,7 +112,7 @@ class Entered:
         index: dict[object, list[Held]] = defaultdict(list)
         for source in imports:
             new = [
-                self._held(source, number, entry)
+                self.locate(source, number)
                 for number, entry in enumerate(source.entries)
                 if (entry.kind == "placement") == placements
             ]
@@ -111,8 +135,8 @@ class Entered:
                 index[source.path].append(held)
         return list(current)
 
-    def _held(self, source: Import, number: int, entry: Entry) -> Held:
-        if not entry.video:
+    def locate(self, source: Import, number: int) -> Held:
+        if not (entry := source.entries[number]).video:
             return Held(source, number, entry, None, "")
         place = self.locator.place(entry, source.path)
         subject = self.locator.identify(entry, source.path) if entry.placement else place.video_id

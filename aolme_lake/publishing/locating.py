@@ -40,7 +40,7 @@ class Locator:
                 name = video.file.lab_name
                 self._places[video.file.opening] = Place.of(name) if name else Place(record.session)
                 self._openings[video_id] = video.file.opening
-                for file in (video.file, *video.copies):
+                for file in video.all_files:
                     self._openings[file.opening] = video.file.opening
                     self._files[file.path.stem.casefold()].append(file)
 

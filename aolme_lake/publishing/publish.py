@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from aolme_lake.lake.ledger import sha256_of
 from aolme_lake.lake.parquet import as_table, partition_file, read_table, to_bytes, whole_file
 from aolme_lake.lake.records import SessionRecord
 from aolme_lake.lake.schema import SESSION_TABLES
@@ -18,6 +19,7 @@ from aolme_lake.publishing.hand_overs import hand_overs
 from aolme_lake.publishing.model_tables import MODEL_TABLES, model_digest, model_tables
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.publishing.totals import totals
+from aolme_lake.publishing.withholding import Withholder
 
 
 def publish(
@@ -29,7 +31,7 @@ def publish(
     """
     root, inputs = store.root, SessionInputs(record, entered)
     paths = {table: partition_file(root, table, record.session) for table in SESSION_TABLES}
-    if not (inputs.parts or inputs.held):
+    if not (inputs.parts or inputs.held) or entered.withdrawn.has_session(record.session):
         store.commit(dict.fromkeys([*paths.values(), record.path(root)]))
         return []
     sources = inputs.digest
@@ -41,7 +43,8 @@ def publish(
     )
     if is_model_current and record.published == sources and all(map(Path.exists, paths.values())):
         return []
-    tables = {} if is_model_current else model_tables(root, inputs)
+    # The stored ones lack a withdrawn person's place, which their neighbours' verdicts depend on.
+    tables = {} if is_model_current and not inputs.is_withheld else model_tables(root, inputs)
 
     @cache
     def model(table: str) -> pa.Table:
@@ -52,29 +55,34 @@ def publish(
     rows["model_episodes"] = account.model_episodes()
     rows["episodes"], rows["coverage"] = account.episodes_and_coverage()
     rows["hand_overs"] = list(hand_overs(inputs.first_camera, rows["episodes"], rows["coverage"]))
+    withholder = Withholder(inputs, model)
+    rows = {table: withholder.rows(table, own) for table, own in rows.items()}
     audits = Audits(inputs, model)
     rows["audits"] = list(audits.windows())
     rows |= totals(
         inputs, account, rows["episodes"], rows["coverage"], audits.sums(rows["episodes"])
     )
     tables |= {table: as_table(table, own) for table, own in rows.items()}
+    contents = {name: to_bytes(withholder.table(name, own)) for name, own in tables.items()}
     record.published, record.published_model = sources, model_sources
-    changes = _changed({paths[table]: own for table, own in tables.items()})
+    record.table_hashes = record.table_hashes | {
+        table: sha256_of(content)[:20] for table, content in contents.items()
+    }
+    changes = _changed({paths[table]: content for table, content in contents.items()})
     store.commit(changes | {record.path(root): record.model_dump_json(indent=1).encode()})
     return inputs.notes
 
 
 def publish_lake_tables(store: Store, entered: Entered) -> None:
     tables = {
-        whole_file(store.root, table): as_table(table, rows)
+        whole_file(store.root, table): to_bytes(as_table(table, rows))
         for table, rows in lake_tables(entered).items()
     }
     if changes := _changed(tables):
         store.commit(changes)
 
 
-def _changed(tables: Mapping[Path, pa.Table]) -> dict[Path, bytes]:
-    contents = {path: to_bytes(table) for path, table in tables.items()}
+def _changed(contents: Mapping[Path, bytes]) -> dict[Path, bytes]:
     return {
         path: new for path, new in contents.items() if not path.exists() or path.read_bytes() != new
     }

@@ -26,8 +26,16 @@ class SessionInputs:
         self.facilitators = sorted({part.facilitator for part in self.parts if part.facilitator})
         self.members = entered.roster.members(self.session)
         self._names = {name for held in self.held for name in held.entry.people}
-        self.people = self.identify([*self.facilitators, *self.members])
+        self.people = self.identify(())
         """By each name that the session's imports, file names and roster use."""
+        self.withdrawn_names = set(entered.withdrawn.people)
+        """Those that stand in for withdrawn people. No table shows them."""
+        self.withdrawn_of_group = {
+            stand_in
+            for stand_in, person in entered.withdrawn.people.items()
+            if any(own.group_name == self.session.group_name for own, _ in person.known_as)
+        } | (self.withdrawn_names & {person.person for person in self.people.values()})
+        self.is_withheld = bool(self.withdrawn_of_group)
 
     @property
     def digest(self) -> str:
@@ -36,6 +44,7 @@ class SessionInputs:
             self.record.model_dump(include={"videos", "activities"}),
             [(held.source.id, held.number, held.subject) for held in self.held],
             self.people,
+            *sorted(self.withdrawn_of_group),
         )
 
     @property
@@ -44,9 +53,19 @@ class SessionInputs:
         return self.record.published == self.digest
 
     def identify(self, other_names: Iterable[str]) -> dict[str, Person]:
+        stand_ins = self._entered.stand_ins
+        return {
+            name: Person(own, own, "unknown")
+            if (own := stand_ins.get(person.person_id))
+            else person
+            for name, person in self.true_people(other_names).items()
+        }
+
+    def true_people(self, other_names: Iterable[str] = ()) -> dict[str, Person]:
+        """Withdrawn people under their own names."""
         return self._entered.roster.identify(
             self.session,
-            {*self._names, *other_names},
+            {*self._names, *self.facilitators, *self.members, *other_names},
             self.facilitators,
             self._entered.names_by_group[self.session.group_name],
         )

@@ -3,10 +3,11 @@
 It runs in torch, and takes seconds a frame on a CPU.
 """
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,12 +16,15 @@ from torchvision.models.detection import FasterRCNN, FasterRCNN_ResNet50_FPN_Wei
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 
 from aolme_lake.errors import AolmeError
+from aolme_lake.vision.batching import Batcher
 from aolme_lake.vision.boxes import Detections
+from aolme_lake.vision.device import current_device
 from aolme_lake.vision.suppression import softened
 
 CLASS_WEIGHTS = "roi_heads.box_predictor.cls_score.weight"
 COCO = FasterRCNN_ResNet50_FPN_Weights.COCO_V1
 State = Mapping[str, torch.Tensor]
+_LOADING = threading.Lock()
 
 
 def build(state: State, classes: int | None = None) -> Any:
@@ -60,19 +64,19 @@ class FasterRcnnDetector:
         short_side_px: int,
         least_confidence: float,
         soft_nms: bool = False,
-        device: str = "cpu",
+        device: str | None = None,
     ) -> None:
-        self._network = _load(weights, weights.stat().st_mtime_ns, device)
-        self._labels, self._short_side_px = np.array(["", *labels]), short_side_px
+        """By default it runs on its worker's GPU, if there is one."""
+        settings = _Settings(short_side_px, least_confidence, 0.9 if soft_nms else 0.5)
+        with _LOADING:
+            self._run = _load(
+                weights, weights.stat().st_mtime_ns, settings, device or current_device()
+            )
+        self._labels = np.array(["", *labels])
         self._least_confidence, self._soft_nms = least_confidence, soft_nms
 
-    @torch.inference_mode()
     def detect(self, image: np.ndarray) -> Detections:
-        network = self._network
-        network.transform.min_size = (self._short_side_px,)
-        network.roi_heads.score_thresh = self._least_confidence
-        network.roi_heads.nms_thresh = 0.9 if self._soft_nms else 0.5
-        given = {k: v.cpu().numpy() for k, v in network([as_input(image, network)])[0].items()}
+        given = self._run(image)
         given["boxes"][:, 2:] -= given["boxes"][:, :2]
         found = Detections(given["boxes"], self._labels[given["labels"]], given["scores"])
         if not self._soft_nms:
@@ -83,6 +87,32 @@ class FasterRcnnDetector:
         return Detections.of(sorted((r for own in each for r in own.rows()), key=lambda r: -r[2]))
 
 
-@lru_cache(2)
-def _load(weights: Path, _modified_ns: int, device: str) -> Any:
-    return build(load_file(weights)).to(device)
+class _Settings(NamedTuple):
+    short_side_px: int
+    least_confidence: float
+    duplicate_iou: float
+
+
+@lru_cache(4)
+def _load(
+    weights: Path, modified_ns: int, settings: _Settings, device: str
+) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+    network = build(load_file(weights)).to(device)
+    network.transform.min_size = (settings.short_side_px,)
+    network.roi_heads.score_thresh = settings.least_confidence
+    network.roi_heads.nms_thresh = settings.duplicate_iou
+
+    @torch.inference_mode()
+    def run_all(images: list[np.ndarray]) -> list[dict[str, np.ndarray]]:
+        answers = network([as_input(image, network) for image in images])
+        return [{name: own.cpu().numpy() for name, own in each.items()} for each in answers]
+
+    if device == "cpu":
+        return lambda image: run_all([image])[0]
+    torch.backends.cudnn.allow_tf32 = False
+    batcher = Batcher(
+        run_all,
+        torch.OutOfMemoryError,
+        lambda image: _load(weights, modified_ns, settings, "cpu")(image),
+    )
+    return lambda image: batcher(image, image.shape)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -19,9 +20,13 @@ OPEN_OPTIONS = {
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(path: Path, on_card: bool = False) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """`on_card` decodes on the GPU, for the codecs that it knows."""
     with av.open(
-        str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace"
+        str(path.absolute()),
+        container_options=OPEN_OPTIONS,
+        metadata_errors="replace",
+        hwaccel=HWAccel("cuda", allow_software_fallback=True) if on_card else None,
     ) as file:
         streams = [s for s in file.streams.video if not s.disposition & Disposition.attached_pic]
         if not streams or streams[0].codec_context is None:

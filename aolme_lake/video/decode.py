@@ -26,7 +26,7 @@ MOST_WAIT_S = 1.0
 
 
 def sample_frames(
-    path: Path, info: VideoInfo, start_s: float, end_s: float, per_s: int
+    path: Path, info: VideoInfo, start_s: float, end_s: float, per_s: int, on_card: bool = False
 ) -> Iterator[Frame]:
     """For each multiple of 1 / `per_s` in the span, the first sound frame from that moment on.
 
@@ -35,7 +35,7 @@ def sample_frames(
     """
     converter = Converter(info)
     tick, end_tick = math.ceil(start_s * per_s), math.ceil(min(end_s, info.duration_s) * per_s)
-    for time_s, decoded in _sound_frames(path, info, start_s, per_s):
+    for time_s, decoded in _sound_frames(path, info, start_s, per_s, on_card):
         last_tick = min(_tick_of(time_s, per_s), end_tick - 1)
         tick = max(tick, math.ceil((time_s - MOST_WAIT_S) * per_s))
         if tick <= last_tick:
@@ -53,12 +53,12 @@ def _tick_of(time_s: float, per_s: int) -> int:
 
 
 def _sound_frames(
-    path: Path, info: VideoInfo, start_s: float, per_s: int
+    path: Path, info: VideoInfo, start_s: float, per_s: int, on_card: bool
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """Frames with their times, from a keyframe no later than `start_s`."""
     # Seeking can land late, above all in MTS files, so it is checked and tried further back.
     for back_s in (0, 2, 8, 32, math.inf):
-        with open_video(path) as (file, stream):
+        with open_video(path, on_card) as (file, stream):
             if back_s >= start_s:
                 packets = read_packets(file, stream)
             elif not (packets := _seek_packets(file, stream, info, start_s, back_s)):  # type: ignore[assignment]

@@ -1,10 +1,18 @@
-"""Running an exported network on the CPU."""
+"""Running an exported network: on the CPU, or on the worker's GPU if it has one."""
 
+import pkgutil
+import threading
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+
+from aolme_lake.vision.device import current_device
+
+ON_GPU = "aolme_lake.learning.on_gpu:on_gpu"
+"""Named rather than imported, since only GPU workers need torch."""
+_LOADING = threading.Lock()
 
 
 class OnnxModel:
@@ -23,10 +31,11 @@ class OnnxModel:
 
 
 def load_model(weights: Path) -> OnnxModel:
-    """Loaded once per process, however many classifiers and chunks use it."""
-    return _load(weights, weights.stat().st_mtime_ns)
+    """Loaded once per process, however many classifiers, chunks and threads use it."""
+    with _LOADING:
+        return _load(weights, weights.stat().st_mtime_ns, current_device())
 
 
 @lru_cache(8)
-def _load(weights: Path, _modified_ns: int) -> OnnxModel:
-    return OnnxModel(weights)
+def _load(weights: Path, _modified_ns: int, device: str) -> OnnxModel:
+    return OnnxModel(weights) if device == "cpu" else pkgutil.resolve_name(ON_GPU)(weights, device)

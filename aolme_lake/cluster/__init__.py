@@ -1,0 +1,1 @@
+"""Dask: finding workers, checking them, and feeding them jobs that may crash or hang."""

@@ -1,0 +1,71 @@
+"""`aolme worker`: this machine's cores and GPUs, lent to a scheduler."""
+
+import asyncio
+import logging
+import signal
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import dask
+from distributed import Nanny
+
+from aolme_lake.cluster import machine
+from aolme_lake.cluster.connect import main_module_hidden
+from aolme_lake.cluster.options import ClusterOptions
+from aolme_lake.cluster.security import address_and_security, is_exposed
+from aolme_lake.errors import AolmeError
+
+JOIN_WITHIN_S = 60
+
+
+def serve(options: ClusterOptions, allow_unencrypted: bool, say: Callable[[str], None]) -> None:
+    """Until the scheduler ends, or this process is told to."""
+    assert options.scheduler
+    address, security = address_and_security(options.scheduler)
+    if is_exposed(address) and not allow_unencrypted:
+        raise AolmeError(
+            f"{address} has no TLS, so whoever can reach it could run programs here and read the "
+            "videos. Use tls:// as docs/cluster.md shows, or on a closed network --unencrypted."
+        )
+    gpus, note = machine.usable_gpus(options.device)
+    if note:
+        say(note)
+    cores = options.workers or machine.usable_cores()
+    processes = machine.worker_settings(cores, gpus, options.device == "cuda")
+    with (
+        dask.config.set(machine.DASK_SETTINGS),
+        main_module_hidden(),
+        tempfile.TemporaryDirectory(prefix="aolme-") as scratch,
+    ):
+        common = {
+            "security": security,
+            "local_directory": scratch,
+            "death_timeout": JOIN_WITHIN_S,
+            "silence_logs": logging.ERROR,
+        }
+        asyncio.run(_serve(address, [common | own for own in processes], say))
+
+
+async def _serve(address: str, processes: list[dict], say: Callable[[str], None]) -> None:
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    if threading.current_thread() is threading.main_thread() and (task := asyncio.current_task()):
+        with suppress(NotImplementedError):  # Windows has no such signal.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    nannies = [Nanny(address, **settings) for settings in processes]
+    try:
+        await asyncio.gather(*nannies)
+        gpus = sum(bool(settings["resources"]) for settings in processes)
+        say(f"Joined {address}. CPU workers: {len(nannies) - gpus}. GPU workers: {gpus}.")
+        await asyncio.gather(*(nanny.finished() for nanny in nannies))
+        say("The scheduler has gone, so the workers have stopped.")
+    except (OSError, RuntimeError) as error:
+        raise AolmeError(
+            f"The scheduler at {address} cannot be joined ({error.__cause__ or error}). "
+            "Start it first, and check that both use the same protocol and certificates."
+        ) from None
+    except asyncio.CancelledError:
+        say("Stopped. Other workers take over what was under way.")
+    finally:
+        await asyncio.gather(*(nanny.close() for nanny in nannies), return_exceptions=True)

@@ -1,0 +1,31 @@
+"""Drawn lessons of any length, at the few frames a second that the default pipeline samples."""
+
+from pathlib import Path
+
+import av
+
+from aolme_lake.drawn.classroom import SIZE, Classroom
+from benchmarks.large_lake import file_name, sessions
+
+FPS = 5
+
+
+def write_corpus(folder: Path, count: int, parts: int, seconds: int) -> Path:
+    """With drawn regions, so that one part's results do not wait for the next."""
+    folder.mkdir(parents=True)
+    lines = ["A,B,C,D,E,f0,f,video_names"]
+    for seed, session in enumerate(sessions(count)):
+        room = Classroom(seed, parts * seconds)
+        cells = ",".join("-".join(str(round(side)) for side in box) for box in room.regions())
+        for part in range(parts):
+            name = file_name(session, part + 1, parts)
+            lines.append(f"{cells},0,{seconds * FPS},{name}")
+            with av.open(str(folder / name), "w") as file:
+                stream = file.add_stream("libx264", FPS, {"preset": "ultrafast", "g": str(FPS)})
+                stream.width, stream.height = SIZE
+                for index in range(seconds * FPS):
+                    image, _ = room.draw(part * seconds + index / FPS)
+                    file.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+                file.mux(stream.encode())
+    (folder / "video_roi.csv").write_text("\n".join(lines))
+    return folder
