@@ -126,7 +126,7 @@ def _model_rows(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame]]:
     )
 
 
-def _write_checkpoints(root: Path, video: VideoRecord) -> None:
+def write_checkpoints(root: Path, video: VideoRecord) -> None:
     """Empty ones, as many as a run leaves, since `status` has to list them."""
     keys = {
         key for each in video.results.values() for key in (each.detections_key, each.scores_key)
@@ -150,7 +150,7 @@ def write_results(root: Path, count: int) -> None:
                     opening=video_id, fingerprint=video_id, info=INFO,
                 )  # fmt: skip
                 record.videos[video_id] = VideoRecord(file=file, results=pipeline.results)
-                _write_checkpoints(root, record.videos[video_id])
+                write_checkpoints(root, record.videos[video_id])
                 for table, own in _model_rows(rng):
                     unset = dict.fromkeys(TABLES[table].columns.keys() - set(own))
                     rows[table].append(

@@ -10,7 +10,8 @@ import typer
 
 from aolme_lake import Lake
 from benchmarks.large_lake import PART_S, PARTS, large_corpus
-from benchmarks.speed import AOLME, measure
+from benchmarks.rig import AOLME
+from benchmarks.speed import measure
 
 
 def main(sessions: int = 650, rounds: int = 3) -> None:

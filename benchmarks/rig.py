@@ -15,7 +15,7 @@ import psutil
 
 AOLME, DASK = (str(Path(sys.executable).with_name(name)) for name in ("aolme", "dask"))
 CHECKOUT = Path(__file__).parents[1]
-WITHIN_S = 120
+WITHIN_S = 90
 
 
 def wait_until(condition: Callable[[], object], pause_s: float = 0.02) -> None:
@@ -43,8 +43,10 @@ class Rig:
     def __enter__(self) -> "Rig":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         self.kill_all()
+        for process in self._started[-8:] if error else ():
+            print(process.args, self.output(process)[-3000:], sep="\n")
         self._scratch.cleanup()
 
     def start(self, *command: object, **environment: str) -> subprocess.Popen:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import av
 
+from aolme_lake.corpus.names import LAB_FPS
 from aolme_lake.drawn.classroom import SIZE, Classroom
 from benchmarks.large_lake import file_name, sessions
 
@@ -19,7 +20,7 @@ def write_corpus(folder: Path, count: int, parts: int, seconds: int) -> Path:
         cells = ",".join("-".join(str(round(side)) for side in box) for box in room.regions())
         for part in range(parts):
             name = file_name(session, part + 1, parts)
-            lines.append(f"{cells},0,{seconds * FPS},{name}")
+            lines.append(f"{cells},0,{seconds * LAB_FPS},{name}")
             with av.open(str(folder / name), "w") as file:
                 stream = file.add_stream("libx264", FPS, {"preset": "ultrafast", "g": str(FPS)})
                 stream.width, stream.height = SIZE

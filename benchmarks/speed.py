@@ -16,21 +16,22 @@ import typer
 from dask.system import CPU_COUNT
 
 from aolme_lake import Lake
+from benchmarks.rig import AOLME
 from benchmarks.table_sessions import WORK, build_sessions
 
 SEED = 77
 SOURCE_S = 60
-AOLME = Path(sys.executable).with_name("aolme")
 
 
 class Cost(NamedTuple):
     wall_s: float
     peak_mb: float
     """Of the largest child process, which in a run is a worker."""
+    own_mb: float
 
 
-def measure(command: Sequence[object]) -> Cost:
-    started, peak = time.perf_counter(), 0
+def measure(command: Sequence[object], status: int = 0) -> Cost:
+    started, peak, own = time.perf_counter(), 0, 0
     quiet = subprocess.DEVNULL
     with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
         watched, polls = psutil.Process(process.pid), 0
@@ -38,12 +39,13 @@ def measure(command: Sequence[object]) -> Cost:
             time.sleep(0.01)
             if (polls := polls + 1) % 25 == 0:
                 with suppress(psutil.Error):
+                    own = max(own, watched.memory_info().rss)
                     peak = max(
                         [peak, *(child.memory_info().rss for child in watched.children(True))]
                     )
-    if process.returncode:
+    if process.returncode != status:
         raise SystemExit(f"{command} failed")
-    return Cost(time.perf_counter() - started, peak / 1e6)
+    return Cost(time.perf_counter() - started, peak / 1e6, own / 1e6)
 
 
 def repeat_video(source: Path, target: Path, times: int) -> None:
@@ -64,15 +66,17 @@ def repeat_video(source: Path, target: Path, times: int) -> None:
                         out.mux(packet)
 
 
-def lengthen(sources: Sequence[Path], folder: Path, minutes: int) -> list[Path]:
+def lengthen(
+    sources: Sequence[Path], folder: Path, minutes: int, names: Sequence[str] = ()
+) -> list[Path]:
     """Each source as a video of this many minutes, with its regions."""
     folder.mkdir()
     rows = []
-    for source in sources:
-        repeat_video(source, folder / source.name, minutes * 60 // SOURCE_S)
+    for source, name in zip(sources, names or [each.name for each in sources], strict=True):
+        repeat_video(source, folder / name, minutes * 60 // SOURCE_S)
         with source.with_name("video_roi.csv").open(newline="") as file:
             first = next(csv.DictReader(file))
-        rows += [first | {"f0": second * 30} for second in range(minutes * 60)]
+        rows += [first | {"f0": second * 30, "video_names": name} for second in range(minutes * 60)]
     with (folder / "video_roi.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
@@ -80,22 +84,17 @@ def lengthen(sources: Sequence[Path], folder: Path, minutes: int) -> list[Path]:
     return sorted(folder.glob("*.mp4"))
 
 
+def five_seat_videos(count: int = 6) -> list[Path]:
+    options = "--sessions", count, "--parts", 1, "--seconds", SOURCE_S, "--seed", SEED
+    return sorted(build_sessions(WORK / f"speed-{count}", *options).rglob("*.mp4"))
+
+
 def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
     """Each video is a five-seat session of its own. Give a multiple of the number of cores."""
-    built = build_sessions(
-        WORK / f"speed-{videos}",
-        "--sessions",
-        videos,
-        "--parts",
-        1,
-        "--seconds",
-        SOURCE_S,
-        "--seed",
-        SEED,
-    )
+    sources = five_seat_videos(videos)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "videos")
-        paths = lengthen(sorted(built.rglob("*.mp4")), folder, minutes // videos)
+        paths = lengthen(sources, folder, minutes // videos)
         video_s = minutes // videos * videos * 60
         print(f"{video_s / 60:.0f} minutes in {videos} videos, on {CPU_COUNT} cores")
         for turn in range(rounds):
@@ -117,7 +116,7 @@ def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
             f"automatic seats: {found.wall_s:.1f} s, {found.wall_s / run.wall_s:.2f} times the run"
         )
         paper = measure(
-            [AOLME, "run", built, "--pipeline", "paper", "--lake", Path(scratch, "lake-paper")]
+            [AOLME, "run", *sources, "--pipeline", "paper", "--lake", Path(scratch, "lake-paper")]
         )
         times = paper.wall_s / (videos * SOURCE_S) / (floor.wall_s / video_s)
         print(f"paper, on {videos} minutes: {paper.wall_s:.1f} s, {times:.1f} times the floor")

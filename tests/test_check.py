@@ -54,9 +54,8 @@ def test_a_damaged_table_is_found_and_rebuilt(kind, own_copy, demo_lake):
     assert_same_tables(all_tables(lake), all_tables(demo_lake))
 
 
-def test_damage_outside_the_tables_is_found(own_copy):
-    lake, videos = own_copy
-    lake.scan(videos)
+def test_damage_outside_the_tables_is_found(toys, lake, tmp_path):
+    lake.run(videos := shutil.copytree(toys[0], tmp_path / "videos"), pipeline=toys[1], workers=1)
     video = min(videos.glob("*.mp4"))
     before = video.stat()
     with video.open("r+b") as file:

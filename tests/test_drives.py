@@ -75,8 +75,7 @@ def test_a_drive_that_vanishes_stops_the_run_and_loses_nothing(drive, own_toys, 
 
 def test_videos_that_are_away_or_cannot_be_opened_keep_their_results(own_toys, lake):
     videos, pipeline, undisturbed = own_toys
-    shutil.copytree(undisturbed.path, lake.path)
-    lake.run(videos, pipeline=pipeline)
+    lake.run(videos, pipeline=pipeline, workers=1)
     first, second, *_ = sorted(videos.glob("*.mp4"))
     first.unlink()
     second.unlink()
@@ -115,8 +114,8 @@ def test_a_video_still_being_copied_is_left_for_later(copier, lake, tmp_path):
 
 
 def test_stale_checkpoints_go_and_those_of_recent_settings_stay(own_toys, lake, tmp_path):
-    videos, pipeline, undisturbed = own_toys
-    shutil.copytree(undisturbed.path, lake.path)
+    videos, pipeline, _ = own_toys
+    lake.run(videos, pipeline=pipeline, workers=1)
 
     def stored():
         return {path.relative_to(lake.path) for path in lake.path.glob("checkpoints/*/*/*")}
@@ -137,6 +136,17 @@ def test_stale_checkpoints_go_and_those_of_recent_settings_stay(own_toys, lake, 
     write_video(min(videos.glob("*.mp4")), 30, 1, first_number=700)
     lake.scan(videos)
     assert len(list(lake.path.glob("checkpoints/*/"))) == 3
+
+
+def test_a_session_that_cannot_be_published_costs_no_other(toys, lake):
+    videos, pipeline, undisturbed = toys
+    lake.run(min(videos.glob("*.mp4")), pipeline=pipeline, workers=1)
+    min(lake.path.glob("checkpoints/*/scores*/*")).write_bytes(b"rot")
+    (problem,) = lake.run(videos, pipeline=pipeline, workers=1).problems
+    assert "20170206: its tables could not be built" in problem and "Run again" in problem
+    assert list(lake.status()["state"])[2:] == ["done", "done"]
+    assert lake.run(videos, pipeline=pipeline, workers=1).problems == []
+    assert_same_tables(all_tables(lake), all_tables(undisturbed))
 
 
 def test_runs_and_imports_that_start_together_leave_a_sound_lake(toys, tmp_path, monkeypatch):

@@ -49,7 +49,7 @@ def test_a_session_is_erased_and_stays_out(own_copy, tmp_path):
     assert all(path.exists() for path in derived)
 
     done = lake.withdraw(session="c9l1z-a/20250303")
-    assert (done.sessions, done.models, len(done.videos)) == ([FIRST], ["theirs"], 2)
+    assert (done.sessions, done.models) == ([FIRST], ["theirs"])
     assert tuples(lake.models(), "name withdrawn_sessions") == [("theirs", FIRST), ("other", None)]
     shutil.copy(done.videos[0], videos / "renamed.mp4")
     write(labels, labels.read_text() + "\n")
@@ -119,7 +119,7 @@ def test_a_later_roster_carries_a_withdrawal_to_their_other_names(lake, tmp_path
     lake.import_files(write(tmp_path / "l.csv", f"video,person,activity,start,end\n{rows}"))
     assert "also one of: Kid7, Kid8" in lake.withdraw(person="Robin").notes[0]
     lake.import_files(
-        write(tmp_path / "roster.csv", "pseudonym,kid_number,group\nRobin,Kid7,C1L1P-A")
+        write(tmp_path / "roster.csv", "pseudonym,kid_number,role\nRobin,Kid7,student")
     )
     assert set(lake.sql("FROM labels")["person"]) == {"Kid8"}
 

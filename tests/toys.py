@@ -14,6 +14,10 @@ PIPELINE = """
     proposed_by = ["hand"]
     classifier.use = "tests.plugins:ByFrameNumber"
     episodes = { threshold = 0.75, fill_gaps_s = 0, least_length_s = 1 }
+    [activities.writing]
+    proposed_by = ["hand"]
+    classifier = { use = "tests.plugins:Constant", options.score = 0 }
+    episodes = { threshold = 0.75, fill_gaps_s = 0, least_length_s = 1 }
 """
 
 
@@ -22,6 +26,6 @@ def write_toys(folder):
     names = [file_name(session, part, 2) for session in sessions(2) for part in (1, 2)]
     for number, name in enumerate(names):
         write_video(folder / "videos" / name, SECONDS, 1, first_number=number * SECONDS)
-    rows = "".join(f"5-20-60-60,95-20-60-60,0,{SECONDS},{name}\n" for name in names)
+    rows = "".join(f"5-20-60-60,95-20-60-60,0,{SECONDS * 30},{name}\n" for name in names)
     write(folder / "videos" / "video_roi.csv", f"Ash,Elm,f0,f,video_names\n{rows}")
     return folder / "videos", write(folder / "toy.toml", PIPELINE)

@@ -18,7 +18,7 @@ class ProposalRules(BaseModel):
 class EpisodeRules(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    smooth_s: float = Field(default=0, ge=0, le=30)
+    smooth_s: float = Field(default=0.0, ge=0, le=30)
     """A box takes the median of the scores at its place, from this long before to after."""
     threshold: float = Field(gt=0, le=1)
     fill_gaps_s: float = Field(ge=0)

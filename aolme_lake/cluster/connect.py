@@ -12,6 +12,7 @@ from types import ModuleType
 
 import dask
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster
+from distributed.utils import silence_logging_cmgr
 
 from aolme_lake.cluster import machine
 from aolme_lake.cluster.options import ClusterOptions
@@ -40,6 +41,8 @@ def connect(
 
 def _remote(stack: ExitStack, scheduler: str, say: Callable[[str], None]) -> Client:
     address, security = address_and_security(scheduler)
+    # What matters is said in our own words. Dask would add pages of tracebacks.
+    stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
     try:
         client = stack.enter_context(
             Client(address, security=security, timeout=CONNECT_TIMEOUT_S, set_as_default=False)

@@ -5,6 +5,7 @@ import logging
 import signal
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,7 +18,7 @@ from aolme_lake.cluster.options import ClusterOptions
 from aolme_lake.cluster.security import address_and_security, is_exposed
 from aolme_lake.errors import AolmeError
 
-JOIN_WITHIN_S = 60
+JOIN_WITHIN_S, REJOIN_WITHIN_S = 20, 3600
 
 
 def serve(options: ClusterOptions, allow_unencrypted: bool, say: Callable[[str], None]) -> None:
@@ -42,24 +43,33 @@ def serve(options: ClusterOptions, allow_unencrypted: bool, say: Callable[[str],
         common = {
             "security": security,
             "local_directory": scratch,
-            "death_timeout": JOIN_WITHIN_S,
-            "silence_logs": logging.ERROR,
+            "silence_logs": logging.CRITICAL,
         }
         asyncio.run(_serve(address, [common | own for own in processes], say))
 
 
+class _Nanny(Nanny):
+    was_dismissed = False
+    """Whether the scheduler ended it on purpose, rather than going silent."""
+
+    def close_gracefully(self, reason: str = "nanny-close-gracefully") -> None:
+        self.was_dismissed = "connection-broken" not in reason
+        super().close_gracefully(reason)
+
+
 async def _serve(address: str, processes: list[dict], say: Callable[[str], None]) -> None:
-    logging.getLogger("distributed").setLevel(logging.ERROR)
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     if threading.current_thread() is threading.main_thread() and (task := asyncio.current_task()):
         with suppress(NotImplementedError):  # Windows has no such signal.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    nannies = [Nanny(address, **settings) for settings in processes]
+    gpus = sum(bool(settings["resources"]) for settings in processes)
+    joined = f"Joined {address}. CPU workers: {len(processes) - gpus}. GPU workers: {gpus}."
     try:
-        await asyncio.gather(*nannies)
-        gpus = sum(bool(settings["resources"]) for settings in processes)
-        say(f"Joined {address}. CPU workers: {len(nannies) - gpus}. GPU workers: {gpus}.")
-        await asyncio.gather(*(nanny.finished() for nanny in nannies))
-        say("The scheduler has gone, so the workers have stopped.")
+        within_s = JOIN_WITHIN_S
+        while not await _stay(address, processes, within_s, lambda: say(joined)):
+            say("The scheduler cannot be reached. Trying to join it again.")
+            within_s = REJOIN_WITHIN_S
+        say("The scheduler has ended, so the workers have too.")
     except (OSError, RuntimeError) as error:
         raise AolmeError(
             f"The scheduler at {address} cannot be joined ({error.__cause__ or error}). "
@@ -67,5 +77,23 @@ async def _serve(address: str, processes: list[dict], say: Callable[[str], None]
         ) from None
     except asyncio.CancelledError:
         say("Stopped. Other workers take over what was under way.")
-    finally:
-        await asyncio.gather(*(nanny.close() for nanny in nannies), return_exceptions=True)
+
+
+async def _stay(
+    address: str, processes: list[dict], within_s: float, on_joined: Callable[[], None]
+) -> bool:
+    """Until every process has ended. Returns whether the scheduler dismissed them."""
+    deadline = time.monotonic() + within_s
+    while True:
+        nannies = [_Nanny(address, **settings) for settings in processes]
+        try:
+            await asyncio.gather(*nannies)
+            on_joined()
+            await asyncio.gather(*(nanny.finished() for nanny in nannies))
+            return all(nanny.was_dismissed for nanny in nannies)
+        except (OSError, RuntimeError):
+            if time.monotonic() > deadline:
+                raise
+        finally:
+            await asyncio.gather(*(nanny.close() for nanny in nannies), return_exceptions=True)
+        await asyncio.sleep(2)

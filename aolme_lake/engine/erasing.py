@@ -107,6 +107,8 @@ def erase_from_logs(root: Path, entered: Entered) -> None:
     for path in root.glob("runs/*.json"):
         record = json.loads(path.read_bytes())
         report = record.get("report", {})
+        if "stopped_by" in record:
+            record["stopped_by"] = mention.sub("(withdrawn)", record["stopped_by"])
         for key in ("notes", "problems"):
             report[key] = [mention.sub("(withdrawn)", line) for line in report.get(key, [])]
         for line in report.get("files", []):

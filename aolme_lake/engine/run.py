@@ -42,7 +42,7 @@ def scan(root: Path, sources: Sequence[Path], pipeline: Pipeline) -> Report:
 def run(root: Path, sources: Sequence[Path], pipeline: Pipeline, options: RunOptions) -> Report:
     with _batch(root, sources, pipeline, "run") as batch, telling_progress(root) as tell:
         writer, report = batch.writer, batch.report
-        report.log = writer.log.path
+        report.log, writer.is_unattended = writer.log.path, True
         writer.log.line(f"Found {report.videos} videos in {report.sessions} sessions.")
 
         def say(message: str) -> None:

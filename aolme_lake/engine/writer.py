@@ -1,5 +1,6 @@
 """The lake while one command changes it: its catalogue, imports and tables, kept in step."""
 
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from aolme_lake.engine.erasing import erase
 from aolme_lake.engine.importing import Importer
 from aolme_lake.engine.report import FileReport, Report
 from aolme_lake.engine.upgrade import upgrade
-from aolme_lake.errors import AolmeError
+from aolme_lake.errors import AolmeError, Stopped
 from aolme_lake.formats.recognise import SUFFIXES
 from aolme_lake.lake.files import drive_faults_explained
 from aolme_lake.lake.ledger import Import, Ledger, sha256_of
@@ -40,6 +41,8 @@ class Writer:
         self.store, self.log, self.report = store, log, Report()
         self.catalogue = Catalogue(load_records(store.root))
         self.ledger = Ledger(store.root)
+        self.is_unattended = False
+        """Whether a session that cannot be published is only reported, so that the rest go on."""
         self.entered = Entered(self.ledger, self.catalogue.records.values())
 
     def take_in(
@@ -90,7 +93,15 @@ class Writer:
         record = self.catalogue.records[session]
         has_run = session in self.catalogue.touched
         with stage("publishing"), self._up_to_date():
-            self.report.notes += publish(self.store, record, self.entered, has_run)
+            try:
+                self.report.notes += publish(self.store, record, self.entered, has_run)
+            except Exception as error:
+                if not self.is_unattended or isinstance(error, OSError | Stopped):
+                    raise
+                self.log.line(traceback.format_exc())
+                self.report.problems.append(
+                    f"{session.name}: its tables could not be built, and stay as they were. {error}"
+                )
 
     @contextmanager
     def _up_to_date(self) -> Iterator[None]:

@@ -63,6 +63,7 @@ class Footage:
         rows = (
             own.assign(time_s=own["time_s"] + start_s)
             for part, start_s in self.starts.items()
+            if self._findings[part].spots
             for own in [self._findings[part].signs_of_people()]
         )
         return pd.concat(rows)[SIGN_COLUMNS].sort_values("time_s", kind="stable", ignore_index=True)
