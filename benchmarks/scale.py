@@ -13,7 +13,7 @@ from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
 from aolme_lake.lake.records import load_records
 from benchmarks import large_lake
 from benchmarks.rig import AOLME, Rig
-from benchmarks.speed import SOURCE_S, five_seat_videos, lengthen, measure
+from benchmarks.speed import five_seat_videos, lengthen, measure
 
 CORPUS_HOURS, CORES = 1000, (2, 16, 128)
 OF_CLIENT = ("cataloguing", "planning", "publishing", "tidying")
@@ -25,7 +25,7 @@ def stage_s(lake: Path) -> dict[str, float]:
 
 
 @app.command()
-def workers(minutes: int = 90) -> None:
+def workers(minutes: int = 60) -> None:
     """One worker against two on one session of six parts, and the corpus projected from that."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "videos")
@@ -50,12 +50,12 @@ def workers(minutes: int = 90) -> None:
 
 
 def write_videos(folder: Path, count: int) -> None:
-    """As long as the lab's parts, with a tiny frame each minute, and each of its own content."""
+    """As long as the lab's parts, with a tiny frame each second, and each of its own content."""
     folder.mkdir()
     with av.open(str(model := folder / ".model.mp4"), "w") as file:
         stream = file.add_stream("libx264", 1)
         stream.width = stream.height = 32
-        for second in [*range(0, large_lake.PART_S, SOURCE_S), large_lake.PART_S - 1]:
+        for second in range(large_lake.PART_S):
             frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), format="rgb24")
             frame.pts = second
             file.mux(stream.encode(frame))
