@@ -134,6 +134,7 @@ class Lake:
         activities: Sequence[str] = (),
         video: str | None = None,
         session: str | None = None,
+        fps: float | None = None,
         on_file: OnProgress = _quietly,
         on_session: OnProgress = _quietly,
     ) -> Report:
@@ -141,12 +142,13 @@ class Lake:
 
         `exhaustive` declares the labelled videos fully coded, or these spans of each of them.
         `activities` names further ones, as `"pointing"`, or what a code means, as `"k=typing"`.
-        `video` and `session` are for files that do not say which they are about.
+        `video` and `session` are for files that do not say which they are about, and `fps`
+        for poses of a video that the lake lacks.
         """
         from aolme_lake.engine.declared import Declared
         from aolme_lake.engine.writer import import_files
 
-        declared = Declared.checked(coder, exhaustive, activities, video, session)
+        declared = Declared.checked(coder, exhaustive, activities, video, session, fps)
         return import_files(self.path, list(map(Path, sources)), declared, on_file, on_session)
 
     def remove_imports(self, *paths: AnyPath) -> Report:
@@ -163,6 +165,9 @@ class Lake:
         person: str | None = None,
         least_s: float | None = None,
         within_s: float | None = None,
+        measure: str | None = None,
+        at: Time | None = None,
+        window_s: float | None = None,
         **keys: Unpack[SessionKeys],
     ) -> pd.DataFrame:
         """Answer one of `Lake.questions()`, for all sessions or those with these keys.
@@ -171,8 +176,15 @@ class Lake:
         """
         from aolme_lake.answers.ask import ask
 
-        activity = activity and activity.lower()
-        options = {"activity": activity, "person": person, "least_s": least_s, "within_s": within_s}
+        options = {
+            "activity": _activity(activity),
+            "person": person,
+            "least_s": least_s,
+            "within_s": within_s,
+            "measure": measure and _activity(measure.replace("state-", "state_")),
+            "at_s": None if at is None else _seconds(at),
+            "window_s": window_s,
+        }
         chosen = _chosen(keys)
         return ask(self._open(), question, chosen, options)
 
@@ -199,9 +211,34 @@ class Lake:
         from aolme_lake.answers.evaluate import Comparison, evaluate_activity
 
         chosen, comparison = _chosen(keys), Comparison(coder, against)
-        return evaluate_activity(
-            self._open(), chosen, activity and activity.lower(), comparison, by
-        )
+        return evaluate_activity(self._open(), chosen, _activity(activity), comparison, by)
+
+    def evaluate_events(self, **keys: Unpack[SessionKeys]) -> pd.DataFrame:
+        """Score the posture events against those that a coder labelled."""
+        from aolme_lake.answers.posture import evaluate_events
+
+        return evaluate_events(self._open(), _chosen(keys))
+
+    def train_states(
+        self,
+        *,
+        keypoints: str = "head",
+        states: int = 12,
+        seed: int = 0,
+        window_s: int = 4,
+        thresholds: str = "group",
+        name: str | None = None,
+        **keys: Unpack[SessionKeys],
+    ) -> pd.DataFrame:
+        """Fit posture states on the sessions with these keys, and give them to every session.
+
+        `keypoints` is `head`, `arms` or `upper-body`, and `thresholds` is `group` or `paper`.
+        """
+        from aolme_lake.engine.writer import train_states
+
+        settings = {"keypoints": keypoints, "states": states, "seed": seed}
+        settings |= {"window_s": window_s, "thresholds": thresholds}
+        return train_states(self._open(), settings, _chosen(keys).includes, name)
 
     def train_classifier(
         self,
@@ -224,18 +261,22 @@ class Lake:
         The answer has its scores on unseen sessions, beside those of the pipeline's model, or of
         the stored model `compare_with`. `windows` is `all` or `middle`. The family `dyadic` also
         takes `depths`, `frame_rates`, `epochs` and `batch_size`, and tries every combination.
-        It learns from the boxes of `pipeline`, which for `dyadic` is by default `paper`.
+        It learns from the boxes of `pipeline`, which for `dyadic` is by default `paper`,
+        and for an action of the whole body `posture`.
         """
         with _needing_torch():
+            from aolme_lake.activity.rules import BODY_ACTIONS
             from aolme_lake.learning.request import Request
             from aolme_lake.learning.train import train_classifier
 
+        activity = _activity(activity) or ""
+        usual = "posture" if activity in BODY_ACTIONS else "paper" if family == "dyadic" else "fast"
         request = Request(
-            activity.lower(),
+            activity,
             family,
             name,
             windows,
-            os.fspath(pipeline or ("paper" if family == "dyadic" else "fast")),
+            os.fspath(pipeline or usual),
             models,
             compare_with,
             ClusterOptions(workers, scheduler, device),
@@ -397,6 +438,18 @@ def _needing_torch() -> Iterator[None]:
         raise AolmeError(
             f"This needs the package {error.name}. In your clone, run `pip install '.[train]'`."
         ) from None
+
+
+def _activity(word: str | None) -> str | None:
+    from aolme_lake.formats.cells import activity_name
+
+    return word and activity_name(word)
+
+
+def _seconds(time: Time) -> float:
+    from aolme_lake.engine.declared import as_span
+
+    return as_span(time, None)[0]
 
 
 def _chosen(keys: SessionKeys) -> Chosen:

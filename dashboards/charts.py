@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from bokeh.models import (
     ColumnDataSource,
@@ -21,7 +22,7 @@ from aolme_lake.answers.map_bars import INK, PALETTE
 MOST_BARS, MOST_LINES, BAR_PX = 24, 8, 22
 
 
-def _figure(height: int, **options: Any) -> Any:
+def plain_figure(height: int, **options: Any) -> Any:
     plot: Any = figure(
         height=height, sizing_mode="stretch_width", tools="save", outline_line_color=None, **options
     )
@@ -33,8 +34,8 @@ def _figure(height: int, **options: Any) -> Any:
     return plot
 
 
-def _with_rows(names: Sequence[str], per_row: int = 1) -> Any:
-    plot = _figure(
+def with_rows(names: Sequence[str], per_row: int = 1) -> Any:
+    plot = plain_figure(
         90 + len(names) * (BAR_PX + 10 * (per_row - 1)), y_range=Range1d(len(names) - 0.4, -0.6)
     )
     plot.yaxis.ticker = FixedTicker(ticks=list(range(len(names))))
@@ -68,7 +69,7 @@ def bars(
     `limits` are the low and high ends of each bar's interval, where it has one.
     """
     names, values = names.head(MOST_BARS), values.head(MOST_BARS).astype(float)
-    plot, count = _with_rows(list(names), values.shape[1]), values.shape[1]
+    plot, count = with_rows(list(names), values.shape[1]), values.shape[1]
     rows = pd.DataFrame({"name": list(names), "row": range(len(names))})
     pieces = {
         str(column).replace("_", " "): rows.assign(
@@ -96,13 +97,14 @@ def bars(
     }
     if limits is not None:
         low, high = limits.head(MOST_BARS).astype(float).to_numpy().T
+        plot.x_range.start = np.nanmin([plot.x_range.start, *low])
         plot.segment(low, rows["row"], high, rows["row"], color=INK, line_width=2)
     return _finish(plot, series, "@name: <b>@value{0.[000]}</b>")
 
 
 def lines(names: pd.Series, dates: pd.Series, values: pd.Series) -> Any:
     """A session that was not observed leaves a gap."""
-    plot = _figure(320, x_axis_type="datetime", y_axis_label=str(values.name))
+    plot = plain_figure(320, x_axis_type="datetime", y_axis_label=str(values.name))
     plot.y_range.start = 0
     rows = pd.DataFrame(
         {"name": names, "date": pd.to_datetime(dates), "value": values.astype(float)}
@@ -121,7 +123,7 @@ def spans(names: pd.Series, starts_s: pd.Series, ends_s: pd.Series, axis: str) -
     shown = list(names.unique()[:MOST_BARS])
     rows = pd.DataFrame({"name": names, "start": starts_s / 60, "end": ends_s / 60})
     rows = rows.assign(row=names.map({name: at for at, name in enumerate(shown)})).dropna()
-    plot = _with_rows(shown)
+    plot = with_rows(shown)
     plot.xaxis.axis_label = axis
     marks = plot.hbar(
         y="row",

@@ -23,7 +23,7 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake.store import Store
 
 from .guard import Guard, is_loopback, own_names
-from .pages import corpus, questions, review, seats, session, sql
+from .pages import corpus, posture, questions, review, seats, session, sql
 from .routes import routes
 from .shell import WEB, render, set_up_panel
 from .site import Site
@@ -34,6 +34,7 @@ PAGES = {
     "/questions": questions,
     "/seats": seats,
     "/review": review,
+    "/posture": posture,
     "/sql": sql,
 }
 LEAST_PASSWORD_LENGTH = 8

@@ -21,6 +21,7 @@ TITLES = {
     "/questions": "Questions",
     "/seats": "Seats",
     "/review": "Review",
+    "/posture": "Posture",
     "/sql": "SQL",
 }
 POLL_MS = 1500

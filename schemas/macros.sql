@@ -69,3 +69,21 @@ CREATE MACRO share_of(a, b) AS if(a IS NULL OR b IS NULL, NULL, {
 
 CREATE MACRO is_clearly_more(a, b) AS
     a.estimate - b.estimate > hypot(a.estimate - a.low, b.high - b.estimate);
+
+-- Gaze. The picture stands for a plan of the room: a head that faces the camera looks down it.
+
+-- How far along a's gaze it meets the line of b's, in torso widths. Negative behind a.
+CREATE MACRO gaze_run(a, b) AS
+    ((b.neck_x - a.neck_x) * cos(radians(b.head_direction))
+     - (b.neck_y - a.neck_y) * sin(radians(b.head_direction)))
+    / sin(radians(a.head_direction - b.head_direction)) / ((a.torso_width + b.torso_width) / 2);
+
+CREATE MACRO looks_at(a, b) AS
+    cos(atan2(b.neck_x - a.neck_x, b.neck_y - a.neck_y) - radians(a.head_direction)) > cos(radians(20))
+    AND hypot(b.neck_x - a.neck_x, b.neck_y - a.neck_y) <= 8 * (a.torso_width + b.torso_width);
+
+-- Of two rows of `poses`: their gazes cross at 20 degrees or more within 8 torso widths of both,
+-- or they face each other.
+CREATE MACRO gazes_cross(a, b) AS (looks_at(a, b) AND looks_at(b, a)) OR (
+    abs(sin(radians(a.head_direction - b.head_direction))) >= sin(radians(20))
+    AND gaze_run(a, b) BETWEEN 0 AND 8 AND gaze_run(b, a) BETWEEN 0 AND 8);

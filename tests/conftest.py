@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 import textwrap
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
@@ -13,6 +14,8 @@ from aolme_lake.cluster.machine import find_gpus
 from aolme_lake.drawn.corpus import draw_corpus
 from benchmarks.kills import all_tables as all_tables
 from benchmarks.kills import assert_same_tables as assert_same_tables
+from benchmarks.lectures import Lecture
+from benchmarks.posture import events_found
 from benchmarks.rig import AOLME, Rig
 from benchmarks.table_sessions import SHARED
 
@@ -126,3 +129,20 @@ def own_mounts():
     if not shutil.which("unshare") or subprocess.run(trial, capture_output=True).returncode:
         pytest.skip("this user may not make a mount namespace")
     return prefix
+
+
+@pytest.fixture(scope="session")
+def lecture(tmp_path_factory):
+    """A generated lecture of 30, whose self-reports rise by 0.8 with writing. Not to be changed."""
+    folder, rng = tmp_path_factory.mktemp("lecture"), np.random.default_rng(0)
+    events_found(Lecture(minutes=15, seed=7), folder)
+    labels, reports = "video,person,activity,start,end\n", "video,person,time,score\n"
+    for seat, period in np.ndindex(30, 5):
+        time_s, share = period * 170 + 70 + seat * 3, rng.uniform(0.05, 0.95)
+        labels += f"lecture,seat-{seat + 1},note taking,{time_s - 60},{time_s - 60 + 120 * share}\n"
+        score = 0.3 + seat / 60 + 0.8 * share + rng.uniform(-0.2, 0.2)
+        reports += f"lecture,seat-{seat + 1},{time_s},{score}\n"
+    results = Lake(folder / "lake")
+    files = write(folder / "labels.csv", labels), write(folder / "reports.csv", reports)
+    assert results.import_files(*files, exhaustive=True).problems == []
+    return results

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from aolme_lake import Lake
+from aolme_lake.answers.ask import QUESTIONS
 from aolme_lake.lake.store import Store
 from benchmarks.browser import (
     LAPTOP,
@@ -25,7 +26,7 @@ from tests.videos import write_video
 
 FIRST, LATER = "C9L1Z-A-20250303", "C9L1Z-A-20250310"
 PEOPLE = ["Aspen", "Birch", "Cedar", "Maple", "Tutor"]
-ROUTES = ["/", "/session", "/questions", "/seats", "/review", "/sql"]
+ROUTES = ["/", "/session", "/questions", "/seats", "/review", "/posture", "/sql"]
 HOSTILE = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=30_000)
 
@@ -348,6 +349,8 @@ def test_every_question_has_a_chart_and_groups_can_be_compared(coded, visit):
     with dashboard(coded.path) as address:
         page = visit(f"{address}/questions")
         for name, asks in Lake.questions().items():
+            if "chart" not in QUESTIONS[name]:
+                continue
             page.locator(".question select").select_option(
                 label=name.replace("-", " ").capitalize()
             )
@@ -493,3 +496,16 @@ def test_a_seat_is_named_with_one_click_and_merged_and_split(own_copy, visit):
         cards.last.get_by_placeholder("Another name").press_sequentially(f"{HOSTILE}\n")
         says(page, f"is now {HOSTILE}")
         assert people() == {"Aspen", "seat-2", "seat-3", "seat-4", HOSTILE}
+
+
+def test_the_posture_page_shows_states_events_and_the_regression(lecture, visit):
+    events = lecture.ask("posture-events")
+    with dashboard(lecture.path) as address:
+        page = visit(f"{address}/posture")
+        says(page, "advises against showing them to teachers")
+        expect(page.locator(".looks svg")).to_have_count(12)
+        expect(page.locator(".events button")).to_have_count(len(events))
+        page.locator(".events button").nth(2).click()
+        page.wait_for_url(re.compile(rf"t={events['start_s'][2]:.1f}"))
+        says(page, "effect low")
+        expect(page.locator(".bk-Figure")).to_have_count(3)

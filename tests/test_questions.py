@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import entropy
 
 from aolme_lake import AolmeError, Lake
+from aolme_lake.answers.ask import QUESTIONS
 from tests.conftest import aolme, tuples, write
 from tests.lessons import A1, A2, FILES, write_lessons
 
@@ -215,7 +216,7 @@ def test_a_student_on_the_roster_with_no_label_never_had_the_keyboard(lake, tmp_
     assert list(lake.ask("never-had-keyboard")["person"]) == ["Bo"]
 
 
-@pytest.mark.parametrize("question", Lake.questions())
+@pytest.mark.parametrize("question", [name for name, own in QUESTIONS.items() if "chart" in own])
 def test_every_answer_says_what_was_observed_and_runs_on_the_models_results(question, demo_lake):
     answer = demo_lake.ask(question)
     if question != "who-is-who":

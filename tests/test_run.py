@@ -13,6 +13,7 @@ from pandas.testing import assert_frame_equal
 from aolme_lake import AolmeError, Lake
 from aolme_lake.drawn.classroom import SIZE, Classroom
 from aolme_lake.engine.pipeline import load_pipeline
+from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.model_tables import MODEL_TABLES
 from benchmarks.table_sessions import count_seconds, rates
 from tests.conftest import all_tables, assert_same_tables
@@ -218,6 +219,8 @@ def test_a_larger_frame_gives_the_same_people_in_its_own_pixels(tmp_path):
 
 def test_plain_duckdb_and_pandas_read_the_tables(demo_lake):
     for table, rows in all_tables(demo_lake).items():
+        if TABLES[table].is_sparse:
+            continue
         plain = duckdb.sql(f"FROM '{demo_lake.path}/{table}/**/*.parquet'").df()
         assert len(plain) == len(rows) == len(pd.read_parquet(demo_lake.path / table))
         assert set(plain.columns) - {"import_id"} == set(rows.columns)

@@ -46,6 +46,8 @@ class Proposals:
     def boxes(self, rules: ProposalRules) -> np.ndarray:
         if len(self.window.frames) < LEAST_FRAMES:
             return as_boxes([])
+        if rules.classifies == "people":
+            return as_boxes([body.box for body in self.window.bodies])
         if rules.classifies == "spots":
             return self._spots.boxes[np.isin(self._spots.labels, rules.proposed_by)]
         signs = self._signs(rules.proposed_by)
@@ -55,8 +57,8 @@ class Proposals:
         return np.unique(places[(intersections(places, signs) > 0).any(1)], axis=0)
 
     def movement(self, box: np.ndarray, rules: ProposalRules) -> tuple[np.ndarray, Span]:
-        """Where and when. A region is its owner's for the whole window, whatever moves in it."""
-        if rules.classifies == "regions":
+        """Where and when. A region or a person counts for the whole window, and by its middle."""
+        if rules.classifies != "spots":
             return centres(box), self.span
         motion = self.window.motion(box)
         return motion.focus, _moving_span(self.window, motion.moving, self.span)

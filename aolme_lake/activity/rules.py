@@ -4,15 +4,19 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Sign = Literal["hand", "hand_cluster", "keyboard", "motion", "two_hands"]
+Sign = Literal["hand", "hand_cluster", "keyboard", "motion", "two_hands", "pose"]
+BODY_ACTIONS = (
+    "hand_raising", "hand_on_face", "looking_back", "fiddling_with_hair", "phone", "crossing_arms",
+)  # fmt: skip
+"""Those of the engagement paper's actions that are told from a whole person."""
 
 
 class ProposalRules(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     proposed_by: tuple[Sign, ...] = Field(min_length=1)
-    classifies: Literal["spots", "regions"] = "spots"
-    """Those things' own boxes, or each drawn region that touches one of them."""
+    classifies: Literal["spots", "regions", "people"] = "spots"
+    """Those things' own boxes, each drawn region that touches one of them, or each posed person."""
 
 
 class EpisodeRules(BaseModel):

@@ -71,7 +71,7 @@ def find_seats(signs: Signs) -> list[Seat]:
     usual_px = float(np.median(_sizes(bodies))) if len(bodies) else None
     seats += _seats_of_hands(strays, least, usual_px, as_boxes([seat.home for seat in seats]))
     return sorted(
-        _nearest_table(_joined(seats), signs.of("hand")), key=lambda seat: tuple(centres(seat.home))
+        nearest_table(_joined(seats), signs.of("hand")), key=lambda seat: tuple(centres(seat.home))
     )
 
 
@@ -214,7 +214,7 @@ def _joined(seats: list[Seat]) -> list[Seat]:
     return joined
 
 
-def _nearest_table(seats: list[Seat], hands: Signs) -> list[Seat]:
+def nearest_table(seats: list[Seat], hands: Signs) -> list[Seat]:
     """Nearer people look larger, and one table's people sit within a body's size of each other."""
     if not seats:
         return []

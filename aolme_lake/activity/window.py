@@ -1,10 +1,13 @@
 """What a classifier is given, and what it must do."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
+import pandas as pd
 
+from aolme_lake.activity.stance import Body, bodies_in
 from aolme_lake.video.frame import Frame
 from aolme_lake.vision.motion import Motion, measure_motion
 
@@ -14,7 +17,10 @@ T = TypeVar("T")
 class Window:
     """Up to 3 s of evenly spaced frames. It remembers what several classifiers need."""
 
-    def __init__(self, frames: Sequence[Frame], frames_per_s: int) -> None:
+    def __init__(
+        self, frames: Sequence[Frame], frames_per_s: int, poses: pd.DataFrame | None = None
+    ) -> None:
+        self.poses = poses
         self.frames = frames
         self.frames_per_s = frames_per_s
         self._remembered: dict[Hashable, Any] = {}
@@ -38,6 +44,13 @@ class Window:
         if step == 1 or len(self.frames) <= 2 * step:
             return self
         return self._remembered.setdefault(step, Window(self.frames[::step], frames_per_s))
+
+    @cached_property
+    def bodies(self) -> list[Body]:
+        return [] if self.poses is None else bodies_in(self.poses)
+
+    def body_at(self, box: np.ndarray) -> Body:
+        return min(self.bodies, key=lambda body: np.abs(body.box - box).sum())
 
     def motion(self, box: np.ndarray) -> Motion:
         return self.remember("motion", box, lambda: measure_motion(self.greys, box))

@@ -18,12 +18,23 @@ _FOLDER = files("aolme_lake.schemas.questions")
 QUESTIONS: dict[str, dict[str, Any]] = tomllib.loads(
     (_FOLDER / "questions.toml").read_text("utf-8")
 )
-DEFAULTS: dict[str, object] = {"activity": "typing", "person": None, "least_s": 30, "within_s": 60}
+DEFAULTS: dict[str, object] = {
+    "activity": "typing",
+    "person": None,
+    "least_s": 30,
+    "within_s": 60,
+    "measure": None,
+    "at_s": None,
+    "window_s": 120,
+}
 FLAGS = {
     "activity": "--activity",
     "person": "--person",
     "least_s": "--least-seconds",
     "within_s": "--within-seconds",
+    "measure": "--measure",
+    "at_s": "--at",
+    "window_s": "--window-seconds",
 }
 MOST_NAMES = 8
 GROUP_KEYS = ["cohort", "level", "school", "group_id"]
@@ -66,6 +77,10 @@ def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) 
         if value is not None:
             values[option] = value
     sql = (_FOLDER / question.get("sql", f"{name}.sql")).read_text("utf-8")
+    if "chart" not in question:
+        from aolme_lake.answers.posture import answer_posture
+
+        return answer_posture(store, question, sql, values, chosen)
     answer, sessions = select_all(store, [(sql, values), (SESSIONS, None)], chosen)
     activities = [values["activity"]] if "activity" in values else ["typing", "writing"]
     if len(sessions) and not sessions["activity"].isin(activities).any():

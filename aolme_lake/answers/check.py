@@ -98,8 +98,7 @@ def _check_video(root: Path, video_id: str, video: VideoRecord) -> Iterator[Find
 
 
 def _damaged_checkpoints(root: Path, video: VideoRecord) -> Iterator[Path]:
-    keys = {key for own in video.results.values() for key in (own.detections_key, own.scores_key)}
-    for key in sorted({*keys, GLANCES_KEY}):
+    for key in sorted({*video.checkpoint_keys, GLANCES_KEY}):
         for path in Checkpoints(root, video.file, key).paths():
             try:
                 read_table(path)

@@ -24,6 +24,7 @@ KEYS = {
     "participation": ["person", "activity"],
     "session_totals": ["activity"],
     "scores": ["video_id", "person", "activity", "start_s"],
+    "poses": ["video_id", "person", "time_s"],
     "proposals": ["video_id", "person", "activity", "start_s"],
 }
 """No two rows of a session share these."""
@@ -40,6 +41,8 @@ def check_session(root: Path, record: SessionRecord, is_withheld: bool) -> Itera
     name, tables = record.session.name, {}
     for table in SESSION_TABLES:
         path = partition_file(root, table, record.session)
+        if TABLES[table].is_sparse and table not in record.table_hashes and not path.exists():
+            continue
         if (rows := (yield from _read(path, table, name, record.table_hashes.get(table)))) is None:
             continue
         tables[table] = rows

@@ -7,14 +7,18 @@ import numpy as np
 import pandas as pd
 
 from aolme_lake.answers.boxes import COLOURS, boxes_between
+from aolme_lake.corpus.names import session_name_of
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.query import Chosen, select_all
 from aolme_lake.lake.store import Store
 from aolme_lake.lake.withdrawals import NO_PICTURES, load_withdrawals
 from aolme_lake.video.probe import probe
 from aolme_lake.vision.boxes import BOX_COLUMNS
+from aolme_lake.vision.keypoints import BONES, points_of, seen
 
 FIND = "SELECT video_id, path FROM videos WHERE $name IN (video_id, file_name)"
+POSES = """FROM poses WHERE video_id = $video_id AND time_s BETWEEN $start_s - 1 AND $end_s
+           ORDER BY time_s"""
 
 
 class Overlay:
@@ -42,10 +46,21 @@ class Overlay:
             boxes[BOX_COLUMNS].to_numpy(float),
         )
         self._texts = boxes[["kind", "caption"]].to_numpy()
+        values = {"video_id": self.video_id, "start_s": start_s, "end_s": end_s}
+        (poses,) = select_all(
+            store, [(POSES, values)], Chosen.named(session_name_of(self.video_id))
+        )
+        self._posed_s, self._skeletons = poses["time_s"].to_numpy(), seen(points_of(poses))
 
     def draw(self, image: np.ndarray, time_s: float) -> None:
         """On an upright BGR picture of any size."""
         zoom = (image.shape[1] / self.info.width, image.shape[0] / self.info.height) * 2
+        latest_s = self._posed_s[(self._posed_s <= time_s) & (self._posed_s > time_s - 1)]
+        for points in self._skeletons[np.isin(self._posed_s, latest_s[-1:])] * zoom[:2]:
+            bones = [
+                own.round().astype(np.int32) for own in points[BONES] if np.isfinite(own).all()
+            ]
+            cv2.polylines(image, bones, False, (66, 228, 240), 2, cv2.LINE_AA)
         unplaced = 0
         for at in np.flatnonzero((self._spans[:, 0] <= time_s) & (time_s < self._spans[:, 1])):
             kind, caption = self._texts[at]

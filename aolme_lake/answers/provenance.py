@@ -80,6 +80,7 @@ def _settings(activity: str, result: Result, pipelines: list[Pipeline]) -> dict[
                     "detector": {"weights"},
                     "hands": {"detector": {"weights"}},
                     "keyboards": {"detector": {"weights"}},
+                    "poses": {"estimator": {"weights"}, "second_detector": {"weights"}},
                 },
             )
             own = pipeline.activities[activity].model_dump(

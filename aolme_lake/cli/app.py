@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from aolme_lake.cli import getting_out, learning, looking_after, putting_in
+from aolme_lake.cli import getting_out, learning, looking_after, posture, putting_in
 from aolme_lake.cli.common import SOME_INPUT_FAILED, WRONG_CALL
 from aolme_lake.cli.output import say
 from aolme_lake.errors import AolmeError, Stopped
@@ -34,11 +34,13 @@ app.command()(looking_after.withdraw)
 evaluate = typer.Typer(help="Score results against labels.", no_args_is_help=True)
 evaluate.command("activity")(getting_out.evaluate_activity)
 evaluate.command("detector")(learning.evaluate_detector)
+evaluate.command("events")(posture.evaluate_events)
 app.add_typer(evaluate, name="evaluate")
 
 train = typer.Typer(help="Train a model of your own.", no_args_is_help=True)
 train.command("classifier")(learning.train_classifier)
 train.command("detector")(learning.train_detector)
+train.command("states")(posture.train_states)
 app.add_typer(train, name="train")
 app.command()(learning.models)
 app.command("add-model")(learning.add_model)

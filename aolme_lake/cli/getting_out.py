@@ -58,6 +58,13 @@ def ask(
     within_seconds: Annotated[
         float | None, Option(min=0, help="The longest pause in a hand-over. [default: 60]")
     ] = None,
+    measure: Annotated[
+        str | None, Option(help="Such as typing or transition. [default: each]")
+    ] = None,
+    at: Annotated[str | None, Option(help="A moment of the session: seconds, or h:mm:ss.")] = None,
+    window_seconds: Annotated[
+        float | None, Option(help="Centred on that moment, or on a self-report. [default: 120]")
+    ] = None,
     form: Form = Format.TABLE,
 ) -> None:
     """Answer a named question. Without one, list them."""
@@ -73,6 +80,9 @@ def ask(
         person=person,
         least_s=least_seconds,
         within_s=within_seconds,
+        measure=measure,
+        at=at,
+        window_s=window_seconds,
         **keys,
     )
     print_answer(answer, form)

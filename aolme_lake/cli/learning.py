@@ -28,7 +28,7 @@ def train_classifier(
     name: Annotated[str | None, Option(help="[default: ACTIVITY-1, ACTIVITY-2...]")] = None,
     windows: Annotated[str, Option(help="all, or the middle 3 s of each label.")] = "all",
     pipeline: Annotated[
-        str | None, Option(help="Whose boxes to learn from. [default: fast; paper for dyadic]")
+        str | None, Option(help="Whose boxes to learn from. [default: fast, paper or posture]")
     ] = None,
     model: Models = None,
     compare_with: Annotated[

@@ -126,12 +126,15 @@ def import_files(
         str | None, Option(help="The video, for a file that does not name it.")
     ] = None,
     session: Annotated[str | None, Option(help="The session, such as C1L1P-B-20170316.")] = None,
+    fps: Annotated[
+        float | None, Option(help="The frame rate of poses. [default: their video's]")
+    ] = None,
     remove: Annotated[
         bool, Option("--remove", help="Take back what came from these paths.")
     ] = False,
     form: Form = Format.TABLE,
 ) -> None:
-    """Read labels, regions, rosters, sessions, challenges and detections. No videos are needed."""
+    """Read labels, regions, rosters, poses, self-reports and more. No videos are needed."""
     spans = [(start, end) for start, _, end in (s.partition("-") for s in exhaustive_span or ())]
     with resumable():
         if remove:
@@ -144,6 +147,7 @@ def import_files(
                 activities=activity or (),
                 video=video,
                 session=session,
+                fps=fps,
                 on_file=counter("Reading files"),
                 on_session=counter("Updating sessions"),
             )

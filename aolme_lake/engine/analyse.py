@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import pandas as pd
@@ -25,6 +25,8 @@ from aolme_lake.video.decode import MOST_WAIT_S, sample_frames
 from aolme_lake.video.frame import Frame
 from aolme_lake.vision.device import current_device
 from aolme_lake.vision.glance import Glance, Glancer
+from aolme_lake.vision.keypoints import no_poses
+from aolme_lake.vision.pose_watcher import PoseWatcher, is_pose_moment
 from aolme_lake.vision.watcher import Sighting, Watcher
 
 
@@ -42,6 +44,7 @@ def load_models(pipeline: Pipeline) -> None:
 class Segment(NamedTuple):
     frames: list[Frame]
     sightings: list[Sighting]
+    poses: pd.DataFrame | None
     windows: list[Proposals]
 
 
@@ -53,12 +56,16 @@ def analyse(chunk: Chunk) -> None:
     known = known_sightings(detections, chunk.blocks) if chunk.is_detected else None
     classifiers = {name: pipeline.activities[name].classifier.build() for name in chunk.activities}
 
+    posed = pipeline.pose_result and Checkpoints(chunk.root, video, pipeline.pose_result.key)
+    known_poses = posed.load(chunk.blocks).rows if posed and not chunk.lacks_poses else None
+    poses: list[Any] = [no_poses()]
     on_card = chunk.hardware_decoding and current_device() == "cuda"
     sightings: list[Sighting] = []
     scores: dict[str, list[ScoredSpot]] = {name: [] for name in classifiers}
     shown: list[Span] = []
     glancers, glances = defaultdict[float, Glancer](Glancer), list[Glance]()
-    for segment in segments(video, pipeline, chunk.given, chunk.span, known, on_card):
+    for segment in segments(video, pipeline, chunk.given, chunk.span, known, known_poses, on_card):
+        poses.append(segment.poses)
         sightings += segment.sightings
         shown += [(each.time_s, each.time_s + 1 / pipeline.frames_per_s) for each in segment.frames]
         for proposals in segment.windows:
@@ -78,6 +85,8 @@ def analyse(chunk: Chunk) -> None:
             chunk.blocks, pd.DataFrame(glances, columns=Glance._fields), unreadable
         )
         detections.save(chunk.blocks, pd.DataFrame(sightings, columns=Sighting._fields), unreadable)
+    if posed and chunk.lacks_poses:
+        posed.save(chunk.blocks, pd.concat(poses), unreadable)
     for name, rows in scores.items():
         checkpoints = Checkpoints(chunk.root, video, chunk.results[name].scores_key)
         checkpoints.save(chunk.blocks, pd.DataFrame(rows, columns=ScoredSpot._fields), unreadable)
@@ -89,6 +98,7 @@ def segments(
     given: Given,
     span: Span,
     known: dict[float, list[Sighting]] | None,
+    known_poses: pd.DataFrame | None = None,
     hardware_decoding: bool = False,
 ) -> Iterator[Segment]:
     """Training walks this way too, so a model learns from the very boxes that it will be given."""
@@ -97,9 +107,17 @@ def segments(
     assert info is not None
     built = {model.id: model.build() for model in pipeline.detectors.values()}
     detectors = {label: built[model.id] for label, model in pipeline.detectors.items()}
-    frames = in_stage(
-        "decoding", sample_frames(video.path, info, *span, pipeline.frames_per_s, hardware_decoding)
-    )
+    rate, poser = pipeline.frames_per_s, None
+    if pipeline.poses and known_poses is None:
+        poser = PoseWatcher(
+            pipeline.poses.estimator.build(), pipeline.poses.second_detector.build(), rate
+        )
+
+    def is_posed(time_s: float) -> bool:
+        return poser is not None and is_pose_moment(time_s, rate)
+
+    frames = sample_frames(video.path, info, *span, rate, hardware_decoding, is_posed)
+    frames = in_stage("decoding", frames)
     for number, block in groupby(frames, lambda frame: frame.time_s // BLOCK_S):
         watcher = Watcher(
             detectors,
@@ -114,11 +132,16 @@ def segments(
         for segment_s, own in _steps(block, SEGMENT_S):
             with stage("detecting"):
                 seen = watcher.watch(own, segment_s) if known is None else known.get(segment_s, [])
+            steps, poses = dict(_steps(iter(own), WINDOW_S)), known_poses
+            if poser:
+                with stage("posing"):
+                    poses = poser.watch(list(steps.values()), seen)
             regions, windows = given.during(segment_s, segment_s + SEGMENT_S).regions, []
-            for start_s, its in _steps(iter(own), WINDOW_S):
+            for start_s, its in steps.items():
                 during = (start_s, min(start_s + WINDOW_S, info.duration_s))
-                windows.append(Proposals(Window(its, pipeline.frames_per_s), during, seen, regions))
-            yield Segment(own, seen, windows)
+                then = None if poses is None else poses[poses["time_s"].between(*during, "left")]
+                windows.append(Proposals(Window(its, rate, then), during, seen, regions))
+            yield Segment(own, seen, poses if poser else None, windows)
 
 
 def _imported(given: Given) -> dict[str, list[Sighting]]:

@@ -98,6 +98,8 @@ class Batch:
             return
         video.pipeline, video.models = self.pipeline.source, self.pipeline.models
         video.failure = failure
+        if self.pipeline.poses and not (failure and video.poses):
+            video.poses = self.pipeline.pose_result
         for name, result in self.pipeline.results_from(given).items():
             if not (failure and name in video.results):
                 video.results.pop(name, None)

@@ -27,7 +27,10 @@ class Declared:
         activities: Sequence[str],
         video: str | None,
         session: str | None,
+        fps: float | None = None,
     ) -> "Declared":
+        if fps is not None and not 0 < fps <= 1000:
+            raise AolmeError(f"{fps:g} is no frame rate. Give the frames a second, such as 30.")
         try:
             keys = parse_session(session) if session else None
         except ValueError as error:
@@ -41,7 +44,7 @@ class Declared:
             raise AolmeError("Give an activity as a word, such as pointing, or as CODE=typing.")
         spans = [(0, None)] * exhaustive if isinstance(exhaustive, bool) else exhaustive
         return cls(
-            Hints(words, video, keys),
+            Hints(words, video, keys, fps),
             (coder or "").strip() or None,
             tuple(union(as_span(*span) for span in spans)),
         )

@@ -12,6 +12,7 @@ from aolme_lake.corpus.video_file import opening_of
 from aolme_lake.engine.declared import Declared
 from aolme_lake.engine.report import FileReport, Report
 from aolme_lake.errors import InputError
+from aolme_lake.formats import poses
 from aolme_lake.formats.contents import Contents, Entry, NothingToUse
 from aolme_lake.formats.grids import check_size
 from aolme_lake.formats.recognise import SUFFIXES, read_file
@@ -37,6 +38,7 @@ class Importer:
             if all((source.id, number) in held for number in range(len(source.entries)))
         }
         self._exported = exported_hashes(root)
+        self._frame_rates = entered.locator.frame_rates()
         self._videos_in = cache(_videos_in)
         self._read: list[tuple[Import, FileReport]] = []
 
@@ -44,6 +46,13 @@ class Importer:
         self, files: Mapping[Path, bool], declared: Declared, on_file: Callable[[int, int], None]
     ) -> list[Import]:
         """`files` says which were named outright. Returns what is new, the weakest claim first."""
+        self._series = poses.frame_files(files)
+        frames = {path for series in self._series.values() for path in series.values()}
+        files = {path: named for path, named in files.items() if path not in frames} | {
+            path: any(map(files.__getitem__, series.values()))
+            for path, series in self._series.items()
+        }
+        declared = replace(declared, hints=replace(declared.hints, known_fps=self._frame_rates))
         is_alone = list(files.values()) == [True]
         for done, (path, is_named) in enumerate(files.items()):
             on_file(done, len(files))
@@ -93,8 +102,12 @@ class Importer:
     def _read_one(
         self, path: Path, is_named: bool, is_alone: bool, declared: Declared
     ) -> FileReport:
-        check_size(path, (status := path.stat()).st_size)
-        sha256, before = sha256_of(content := path.read_bytes()), self._last_at.get(path)
+        if frames := self._series.get(path):
+            status, content = frames[max(frames)].stat(), poses.bundle(path, frames, declared.hints)
+        else:
+            check_size(path, (status := path.stat()).st_size)
+            content = path.read_bytes()
+        sha256, before = sha256_of(content), self._last_at.get(path)
         is_same = before is not None and before.sha256 == sha256
         if declared == Declared():
             if before and is_same and (not is_alone or before.id in self._intact):
@@ -103,7 +116,8 @@ class Importer:
                 raise NothingToUse(f"{path}: this lake exported it, and nobody has changed it.")
         if path.suffix.lower() in VIDEO_SUFFIXES:
             raise NothingToUse(f"{path}: it is a video. Give it to `aolme run` or `aolme scan`.")
-        contents = read_file(path, declared.hints)
+        hints = declared.hints
+        contents = poses.read_openpose(path, content, hints) if frames else read_file(path, hints)
         coder = declared.coder or self._earlier_coder(path, sha256, contents)
         if coder and not declared.coder:
             contents.notes.append(f"Its coder is {coder}, as before.")

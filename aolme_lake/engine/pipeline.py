@@ -17,13 +17,15 @@ from pydantic import (
     Field,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 
 from aolme_lake.activity.given import Given
 from aolme_lake.activity.rules import EpisodeRules, ProposalRules
+from aolme_lake.engine.downloads import DOWNLOADS, kept_at
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.models import StoredModel, load_model_record, model_folder
-from aolme_lake.lake.records import Result, digest
+from aolme_lake.lake.records import PoseResult, Result, digest
 
 DEFAULT = "fast"
 FASTER_RCNN = "aolme_lake.training.faster_rcnn:FasterRcnnDetector"
@@ -94,6 +96,13 @@ class Keyboards(Settings):
     detector: Model | None = None
 
 
+class Poses(Settings):
+    estimator: Model
+    second_detector: Model
+    """It looks once in 12 s, at the video's full size, for people whom `detector` misses."""
+    room: Literal["any", "table", "lecture"] = "any"
+
+
 class Activity(ProposalRules):
     classifier: Model
     episodes: EpisodeRules
@@ -109,9 +118,19 @@ class Pipeline(Settings):
     detector: Model
     hands: Hands
     keyboards: Keyboards
+    poses: Poses | None = None
     activities: dict[Annotated[str, StringConstraints(pattern=ACTIVITY_NAME.pattern)], Activity] = (
         Field(min_length=1)
     )
+
+    @model_validator(mode="after")
+    def _has_poses_for_people(self) -> "Pipeline":
+        for name, activity in self.activities.items():
+            if (activity.classifies == "people") != ("pose" in activity.proposed_by):
+                raise ValueError(f"in {name}, only `people` are proposed by `pose`")
+            if activity.classifies == "people" and not self.poses:
+                raise ValueError(f"{name} is told from poses, so it needs the pipeline `posture`")
+        return self
 
     @property
     def detectors(self) -> dict[str, Model]:
@@ -123,7 +142,23 @@ class Pipeline(Settings):
 
     @property
     def all_models(self) -> list[Model]:
-        return [*self.detectors.values(), *(each.classifier for each in self.activities.values())]
+        of_poses = (self.poses.estimator, self.poses.second_detector) if self.poses else ()
+        classifiers = (each.classifier for each in self.activities.values())
+        return [*self.detectors.values(), *of_poses, *classifiers]
+
+    def downloads(self, root: Path) -> list[str]:
+        used = {model.weights for model in self.all_models}
+        return [name for name in DOWNLOADS if kept_at(root, name) in used]
+
+    @cached_property
+    def pose_result(self) -> PoseResult | None:
+        if not self.poses:
+            return None
+        models = self.poses.estimator.id, self.poses.second_detector.id
+        key = digest(
+            ANALYSIS_VERSION, self.detector.id, self.hands.detect_every_s, self.frames_per_s, models
+        )
+        return PoseResult(key=f"poses-{key}", room=self.poses.room)
 
     @property
     def is_heavy(self) -> bool:
@@ -173,7 +208,13 @@ class Pipeline(Settings):
                     sorted(activity.proposed_by),
                     activity.classifies,
                     activity.classifier.id,
+                    *(
+                        [own.key]
+                        if activity.classifies == "people" and (own := self.pose_result)
+                        else []
+                    ),
                 ),
+                of_people=activity.classifies == "people",
                 model_id=activity.classifier.id,
                 rules=activity.episodes,
             )
@@ -191,15 +232,24 @@ def load_pipeline(
     for name in models:
         assert lake is not None
         model = load_model_record(lake, name)
+        if not model.pipeline_settings:
+            raise AolmeError(f"{name} is not for --model. The newest states are always used.")
         for job in model.jobs:
             if taken.setdefault(job, name) != name:
                 raise AolmeError(f"{taken[job]} and {name} are both for {job}. Choose one.")
         settings = _with_model(settings, model, model_folder(lake, name))
+    poses = settings.get("poses")
+    for part in poses.values() if isinstance(poses, dict) else ():
+        if lake and isinstance(part, dict) and str(part.get("weights")) in DOWNLOADS:
+            part["weights"] = kept_at(lake, str(part["weights"]))
     try:
         return Pipeline.model_validate({**settings, "source": source, "models": tuple(models)})
     except ValidationError as error:
         faults = (
-            f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}" for fault in error.errors()
+            f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}".removeprefix(
+                "``: Value error, "
+            )
+            for fault in error.errors()
         )
         raise AolmeError(
             f'{path}: {"; ".join(faults)}. Correct it, or start with `extends = "{DEFAULT}"`.'
@@ -238,8 +288,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise AolmeError(f"{path} cannot be read as TOML in UTF-8: {error}. Correct it.") from None
     base: dict[str, Any] = {}
-    if "extends" in settings:
-        base = _read(_locate(str(settings.pop("extends")), path.parent), (*extended_by, path))
+    extended = settings.pop("extends", [])
+    for name in extended if isinstance(extended, list) else [extended]:
+        base = _joined(base, _read(_locate(str(name), path.parent), (*extended_by, path)))
     own = settings.get("detector")
     if isinstance(own, dict) and {"use", "weights"} & set(own):
         # A file that names a detector means it for every object.
@@ -247,6 +298,13 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
             if isinstance(base.get(section), dict):
                 base[section].pop("detector", None)
     return _laid_over(base, settings, path)
+
+
+def _joined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """All the activities of both. Where they differ otherwise, the first decides."""
+    joined = second | first
+    joined["activities"] = second.get("activities", {}) | first.get("activities", {})
+    return joined
 
 
 def _laid_over(base: dict[str, Any], changes: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -267,6 +325,8 @@ def _find_weights(name: str, pipeline_file: Path) -> dict[str, Any]:
     for folder in (pipeline_file.parent, SHIPPED_WEIGHTS):
         if (path := folder / Path(name).expanduser()).is_file():
             return {"weights": path, "weights_sha256": _sha256(path, path.stat().st_mtime_ns)}
+    if name in DOWNLOADS:
+        return {"weights": Path(name), "weights_sha256": DOWNLOADS[name]}
     raise AolmeError(
         f"{pipeline_file}: the weights {name!r} do not exist. Give their path from this file."
     )

@@ -27,6 +27,7 @@ class Chunk:
     given: Given
     blocks: range
     is_detected: bool
+    lacks_poses: bool
     activities: tuple[str, ...]
     """Those that have no scores yet."""
     hardware_decoding: bool = False
@@ -58,19 +59,31 @@ def work_left(
         for name, result in results.items()
     }
 
-    def state(block: int) -> tuple[bool, tuple[str, ...]]:
-        return block in detected, tuple(name for name in scored if block not in scored[name])
+    posed = pipeline.pose_result and Checkpoints(root, video, pipeline.pose_result.key).files()
+
+    def state(block: int) -> tuple[bool, bool, tuple[str, ...]]:
+        unscored = tuple(name for name in scored if block not in scored[name])
+        return block in detected, posed is not None and block not in posed, unscored
 
     chunks = []
-    for (is_detected, activities), run in groupby(
+    for (is_detected, lacks_poses, activities), run in groupby(
         range(math.ceil(video.info.duration_s / BLOCK_S)), state
     ):
         blocks = list(run)
-        if activities or not is_detected:
+        if activities or lacks_poses or not is_detected:
             span = range(blocks[0], blocks[-1] + 1)
             chunks.append(
                 Chunk(
-                    root, video_id, video, pipeline, results, given, span, is_detected, activities
+                    root,
+                    video_id,
+                    video,
+                    pipeline,
+                    results,
+                    given,
+                    span,
+                    is_detected,
+                    lacks_poses,
+                    activities,
                 )
             )
     return chunks

@@ -97,7 +97,8 @@ class Redactor:
         edit = entry.edit and self._edit(source, session, entry.edit, names)
         if entry.kind in OF_CONDUCT or (entry.edit and not edit):
             people = tuple(name for name in entry.people if name not in names and not entry.edit)
-        return entry.model_copy(update={"people": people, "edit": edit})
+        topic = min(names.values()) if names and entry.kind == "self_reports" else entry.topic
+        return entry.model_copy(update={"people": people, "edit": edit, "topic": topic})
 
     def _edit(
         self, source: Import, session: Session, edit: Edit, names: Mapping[str, str]
@@ -155,7 +156,7 @@ class Redactor:
         return bool(is_named) and self._entered.stand_ins.get(person.person_id) == stand_in
 
 
-OF_CONDUCT = ("labels",)
+OF_CONDUCT = ("labels", "self_reports")
 """The kinds of entry that say what a person did, rather than where they were."""
 
 

@@ -10,6 +10,7 @@ from aolme_lake.cluster.stages import stage, timing
 from aolme_lake.cluster.work import Voice
 from aolme_lake.corpus.discover import Found, absolute, discover
 from aolme_lake.engine.batch import Batch
+from aolme_lake.engine.downloads import fetch
 from aolme_lake.engine.drives import nothing_found
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.report import Report
@@ -57,12 +58,15 @@ def run(root: Path, sources: Sequence[Path], pipeline: Pipeline, options: RunOpt
         with stage("planning"):
             work = batch.plan()
         if work:
+            fetch(root, pipeline.downloads(root), say)
             # Dask takes half a second to import, which a run with nothing to do is spared.
             from aolme_lake.engine.analysing import analyse_batch
 
             analyse_batch(batch, work, options, Voice(say, writer.log.line), tell_all)
         else:
             writer.publish_all()
+        with stage("publishing"):
+            writer.fit_first_states()
         with stage("tidying"):
             writer.tidy()
     return batch.report

@@ -100,8 +100,13 @@ def _state(
             "stale",
             f"{left_s / 60:.1f} minutes lack results for this content, models and boxes.",
         )
-    if pipeline and any(
-        video.results.get(name) != result for name, result in pipeline.results_from(given).items()
+    has_other_poses = pipeline and pipeline.poses and pipeline.pose_result != video.poses
+    if has_other_poses or (
+        pipeline
+        and any(
+            video.results.get(name) != result
+            for name, result in pipeline.results_from(given).items()
+        )
     ):
         return "stale", "The pipeline's settings have changed. A run will decode nothing."
     if regions_changed:

@@ -7,12 +7,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
+import pandas as pd
+from pydantic import ValidationError
+
 from aolme_lake.cluster.stages import stage
 from aolme_lake.corpus.discover import absolute, list_files
 from aolme_lake.corpus.names import Session, parse_name
 from aolme_lake.engine.catalogue import Catalogue
 from aolme_lake.engine.declared import Declared
 from aolme_lake.engine.erasing import erase
+from aolme_lake.engine.fitting_states import TooFewPoses, fit_and_store
 from aolme_lake.engine.importing import Importer
 from aolme_lake.engine.report import FileReport, Report
 from aolme_lake.engine.upgrade import upgrade
@@ -24,6 +28,7 @@ from aolme_lake.lake.records import SessionRecord, load_records
 from aolme_lake.lake.run_log import RunLog
 from aolme_lake.lake.store import FORMAT_VERSION, LakeBusy, Store
 from aolme_lake.lake.tidying import SPARE_DAYS, tidy
+from aolme_lake.posture.states import StateSettings
 from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.publish import publish, publish_lake_tables
 
@@ -128,6 +133,26 @@ class Writer:
         for who in flags:
             self.store.clear_unpublished(who)
 
+    def fit_first_states(self) -> None:
+        """Once there are poses. Later sessions get the same states, so that all compare."""
+        if any(self.store.root.glob("poses/*")) and not self.entered.states:
+            try:
+                self.report.notes += self.fit_states(StateSettings()).attrs["notes"]
+            except TooFewPoses as error:
+                self.report.notes.append(str(error))
+
+    def fit_states(
+        self,
+        settings: StateSettings,
+        chosen: Callable[[Session], bool] = bool,
+        name: str | None = None,
+    ) -> pd.DataFrame:
+        sessions = list(filter(chosen, self.catalogue.records))
+        answer = fit_and_store(self.store.root, sessions, settings, name)
+        self.entered = Entered(self.ledger, self.catalogue.records.values())
+        self.publish_all()
+        return answer
+
     def _unmatched_notes(self, import_ids: set[str]) -> Iterator[str]:
         """A lab name needs no video. Any other may simply be mistyped."""
         unmatched = {
@@ -190,12 +215,14 @@ def import_files(
         writer.report.problems += problems
         writer.take_in(files, declared, on_file)
         tried = {line.path for line in writer.report.files}
+        tried |= {path for path in files if path.suffix.lower() in SUFFIXES}
         if others := Counter(
             path.suffix.lower() or "no suffix" for path in files if path not in tried
         ):
             kinds = ", ".join(f"{count} {suffix}" for suffix, count in others.most_common())
             writer.report.notes.append(f"Files of other kinds were passed over: {kinds}.")
         writer.publish_all(on_session)
+        writer.fit_first_states()
     return writer.report
 
 
@@ -222,6 +249,23 @@ def remove_imports(root: Path, paths: Sequence[Path]) -> Report:
         writer.join_up()
         writer.publish_all()
     return writer.report
+
+
+def train_states(
+    store: Store,
+    settings: Mapping[str, object],
+    chosen: Callable[[Session], bool],
+    name: str | None,
+) -> pd.DataFrame:
+    try:
+        checked = StateSettings.model_validate(settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise AolmeError(f"`{fault['loc'][0]}`: {fault['msg']}.") from None
+    with writing(store, "states") as writer:
+        # So that the next command finishes this, if it is cut short once the model is stored.
+        store.flag_unpublished(WRITER)
+        return writer.fit_states(checked, chosen, name)
 
 
 def catch_up(store: Store) -> None:

@@ -8,6 +8,13 @@ from contextlib import suppress
 from dateutil import parser as dates
 
 ACTIVITIES = ("typing", "writing")
+SYNONYMS = {
+    **dict.fromkeys(["note_taking", "taking_notes", "notetaking"], "writing"),
+    **dict.fromkeys(["laptop", "working_with_laptop"], "typing"),
+    **dict.fromkeys(["hand_raising", "raising_hand", "raising_a_hand"], "hand_raising"),
+    **dict.fromkeys(["cellphone", "playing_with_cellphone"], "phone"),
+}
+"""The engagement paper's words for activities."""
 MOST_SECONDS = 7 * 24 * 3600
 _BLANK = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "x", "active"}
@@ -89,8 +96,12 @@ def activity(cell: str, known: Collection[str] = ACTIVITIES) -> tuple[str, bool]
     for prefix in ("no", "not", "non"):
         rest = word.removeprefix(prefix)
         if rest != word and (rest in known or rest[:1] in "_-") and rest.strip("_-"):
-            return rest.strip("_-"), False
-    return word, True
+            return activity_name(rest.strip("_-")), False
+    return activity_name(word), True
+
+
+def activity_name(word: str) -> str:
+    return SYNONYMS.get(re.sub("[ -]", "_", word.lower()), word.lower())
 
 
 def readings_of_date(cell: str, year: int) -> tuple[dt.date | None, dt.date | None]:

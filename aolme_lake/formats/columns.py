@@ -37,6 +37,17 @@ def videos(sheet: Sheet, hints: Hints) -> list[str]:
     return [hints.video] * len(sheet) if hints.video else sheet.read(VIDEO)
 
 
+def videos_or_sessions(sheet: Sheet, hints: Hints) -> dict[str, pd.Series]:
+    if hints.video or sheet.has(VIDEO):
+        return {"video": pd.Series(videos(sheet, hints))}
+    if hints.session or names_sessions(sheet):
+        named = [hints.session] * len(sheet) if hints.session else sessions(sheet)
+        return {"session": pd.Series(named, dtype=object)}
+    raise InputError(
+        f"{sheet.path}: it names no video. Add a column `video` or `session`, or give --video."
+    )
+
+
 def spans(sheet: Sheet, may_be_open: bool = False) -> dict[str, list[float]]:
     """An open span, with no start or no end, reaches to that end of the video."""
     starts = sheet.numbers(START, cells.seconds, 0.0 if may_be_open else REQUIRED)

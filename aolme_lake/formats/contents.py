@@ -14,7 +14,7 @@ from aolme_lake.errors import InputError
 
 Kind = Literal[
     "labels", "labelled_spans", "regions", "detections", "challenges",
-    "properties", "placement", "split", "roster", "edit",
+    "properties", "placement", "split", "roster", "edit", "poses", "self_reports", "events",
 ]  # fmt: skip
 
 
@@ -67,6 +67,9 @@ class Hints:
     """Activities by the word that the file uses for them."""
     video: str | None = None
     session: Session | None = None
+    fps: float | None = None
+    known_fps: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """Of the lake's videos, by the stems of their names in lower case."""
 
 
 @dataclass

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from aolme_lake.activity.rules import BODY_ACTIONS
 from aolme_lake.corpus.people import is_nobody
 from aolme_lake.errors import InputError
 from aolme_lake.formats import cells, columns
@@ -36,7 +37,7 @@ def add_labels(contents: Contents, rows: pd.DataFrame, hints: Hints) -> None:
         contents.notes.append(
             f"{nameless} of its labels name nobody. They are kept, and count for nobody."
         )
-    if others := sorted(set(topics) - known):
+    if others := sorted(set(topics) - known - set(BODY_ACTIONS)):
         contents.notes.append(
             f"It has other activities than typing and writing: {', '.join(others[:10])}. "
             f'If one is a code, say what for: --activity "{others[0]}=typing".'

@@ -7,7 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aolme_lake.errors import InputError
-from aolme_lake.formats import boris, cvat, detections, elan, labels, regions, roster, sessions
+from aolme_lake.formats import (
+    boris,
+    cvat,
+    detections,
+    elan,
+    labels,
+    moments,
+    poses,
+    regions,
+    roster,
+    sessions,
+)
 from aolme_lake.formats.columns import ACTIVITY, END, GROUP, PERSON, START, VIDEO
 from aolme_lake.formats.contents import Contents, Hints, NothingToUse
 from aolme_lake.formats.grids import WORKBOOK_SUFFIXES, Grid, check_size, read_grids
@@ -16,7 +27,16 @@ from aolme_lake.formats.xml_tree import read_xml
 
 XML_SUFFIXES = {".eaf", ".xml"}
 OTHER_WORKBOOKS = {".xls", ".ods", ".numbers"}
-SUFFIXES = {".csv", ".tsv", ".txt", ".boris", *XML_SUFFIXES, *WORKBOOK_SUFFIXES, *OTHER_WORKBOOKS}
+SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".boris",
+    ".json",
+    *XML_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    *OTHER_WORKBOOKS,
+}
 MOST_TITLE_LINES = 60
 _RESULT_COLUMNS = {"classprob", "classidx", "cmlabel", "cflabel", "nprops", "proposalname"}
 _RESULT_NAME = re.compile(r"alg[-_].*|.*_using_alg|\w*rp_only_roi", re.IGNORECASE)
@@ -55,10 +75,13 @@ FORMS = (
          ("f0|poc", "w0|x", "h0|y"), detections.FILE_NAME.pattern),
     Form("session regions", regions.read_session_roi, ("Time", "f0"), "session_roi.*"),
     Form("labels", labels.read_own_labels, (PERSON, ACTIVITY, START, END), "labels"),
+    Form("self-reports", moments.read_self_reports,
+         (PERSON, moments.TIME, moments.SCORE), "self.?reports?"),
     Form("challenges", sessions.read_challenges, ("challenge",), "challenges"),
     Form("coded spans", labels.read_labelled_spans, ("exhaustive",)),
     Form("regions", regions.read_own_regions, (PERSON, "x", "y", "width", "height"), "regions"),
     Form("labels", labels.read_own_labels, (PERSON, START, END)),
+    Form("events", moments.read_events, ("event", moments.EVENT_TIME), "events"),
     Form("a roster", roster.read_roster, (roster.NAME, "role"), "roster"),
     Form("a pseudonym map", roster.read_roster,
          (roster.NAME, f"{roster.KID_NUMBER}|{roster.STUDENT_CODE}"), "kid-pseudonym.*"),
@@ -81,6 +104,8 @@ def read_file(path: Path, hints: Hints) -> Contents:
         return _read_xml(path, hints)
     if suffix == ".boris":
         return boris.read_project(path, hints)
+    if suffix == ".json":
+        return poses.read_coco(path, hints)
     grids = read_grids(path)
     found = _tables(path, grids)
     tables = list(found if suffix in WORKBOOK_SUFFIXES else islice(found, 1))

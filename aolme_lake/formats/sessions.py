@@ -3,7 +3,6 @@
 import pandas as pd
 
 from aolme_lake.corpus.names import LabName, parse_name
-from aolme_lake.errors import InputError
 from aolme_lake.formats import cells, columns
 from aolme_lake.formats.contents import Contents, Entry, Hints
 from aolme_lake.formats.sheets import Sheet
@@ -90,13 +89,7 @@ def read_challenges(sheet: Sheet, hints: Hints) -> Contents:
     rows = pd.DataFrame(
         {"challenge": sheet.read("challenge"), **columns.spans(sheet, may_be_open=True)}
     )
-    if hints.video or sheet.has(columns.VIDEO):
-        rows["video"] = columns.videos(sheet, hints)
-    elif hints.session or columns.names_sessions(sheet):
-        sessions = [hints.session] * len(sheet) if hints.session else columns.sessions(sheet)
-        rows["session"] = pd.Series(sessions, dtype=object)
-    else:
-        raise InputError(f"{sheet.path}: it names no video. Add a column `video` or `session`.")
+    rows = rows.assign(**columns.videos_or_sessions(sheet, hints))
     contents = Contents("challenges", len(sheet))
     contents.add_groups("challenges", rows)
     return contents

@@ -58,7 +58,7 @@ def sha256_of(content: bytes) -> str:
 
 class Ledger:
     def __init__(self, root: Path) -> None:
-        self._root, self._inputs = root, root / "inputs"
+        self.root, self._inputs = root, root / "inputs"
         self.withdrawn = load_withdrawals(root)
         self._forget()
         self.refresh()
@@ -75,7 +75,7 @@ class Ledger:
 
     def refresh(self) -> bool:
         """Read the pages that others have added. Returns whether there were any."""
-        withdrawn = load_withdrawals(self._root)
+        withdrawn = load_withdrawals(self.root)
         if is_rewritten := withdrawn.rewrites != self.withdrawn.rewrites:
             self.withdrawn = withdrawn
             self._forget()

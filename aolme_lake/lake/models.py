@@ -39,6 +39,8 @@ class StoredModel(BaseModel):
 
     @property
     def jobs(self) -> tuple[str, ...]:
+        if self.family == "states":
+            return ("posture states",)
         return (self.activity,) if self.activity else tuple(f"{each}s" for each in self.detects)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
-from aolme_lake.corpus.names import UNKNOWN, find_session
+from aolme_lake.corpus.names import UNKNOWN, Session, find_session
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.schema import PARTITION_TYPES, SQL_TYPES, TABLES
 from aolme_lake.lake.store import Store
@@ -47,6 +47,10 @@ class Chosen(NamedTuple):
             if session and session.name == session_name
             else cls(group_id=session_name)
         )
+
+    def includes(self, session: Session) -> bool:
+        given = self.given().items()
+        return all(str(getattr(session, key)).upper() == own.upper() for key, own in given)
 
     def given(self) -> dict[str, str]:
         return {key: str(value) for key, value in self._asdict().items() if value is not None}

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from aolme_lake.activity.rules import EpisodeRules
 from aolme_lake.corpus.names import Session, session_name_of
@@ -25,12 +25,22 @@ class Result(BaseModel):
     scores_key: str
     model_id: str
     rules: EpisodeRules
+    # This and `poses` are written only where they apply, or every older session's digest would
+    # change and its tables be rebuilt.
+    of_people: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Whether its boxes are posed people, rather than hands or regions."""
+
+
+class PoseResult(BaseModel):
+    key: str
+    room: str
 
 
 class VideoRecord(BaseModel):
     file: VideoFile
     copies: list[VideoFile] = []
     results: dict[str, Result] = {}
+    poses: PoseResult | None = Field(default=None, exclude_if=lambda value: value is None)
     pipeline: str | None = None
     """The name or path of the pipeline last run on it."""
     models: tuple[str, ...] = ()
@@ -40,6 +50,13 @@ class VideoRecord(BaseModel):
     @property
     def all_files(self) -> list[VideoFile]:
         return [self.file, *self.copies]
+
+    @property
+    def checkpoint_keys(self) -> list[str]:
+        keys = [
+            key for own in self.results.values() for key in (own.detections_key, own.scores_key)
+        ]
+        return [*keys, self.poses.key] if self.poses else keys
 
 
 class SessionRecord(BaseModel):

@@ -29,6 +29,7 @@ class Table(NamedTuple):
     row: str
     columns: dict[str, Column]
     is_by_session: bool
+    is_sparse: bool
 
 
 def _declared() -> dict[str, Table]:
@@ -40,7 +41,9 @@ def _declared() -> dict[str, Table]:
             table.get("columns", {}),
         ]
         columns = {column: Column(*facts) for group in groups for column, facts in group.items()}
-        tables[name] = Table(table["row"], columns, table.get("by_session", True))
+        tables[name] = Table(
+            table["row"], columns, table.get("by_session", True), "sparse" in table
+        )
     return tables
 
 

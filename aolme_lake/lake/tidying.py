@@ -43,8 +43,8 @@ def tidy(
     in_use = {
         (video.file.fingerprint, key): video.file
         for video in videos
-        for result in video.results.values()
-        for key in (GLANCES_KEY, result.detections_key, result.scores_key)
+        if video.results
+        for key in (GLANCES_KEY, *video.checkpoint_keys)
     }
     dates_file = root / "checkpoints" / "spare.json"
     before = json.loads(dates_file.read_bytes()) if dates_file.exists() else {}

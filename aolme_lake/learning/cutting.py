@@ -23,6 +23,7 @@ from aolme_lake.engine.pipeline import Activity, Model, Pipeline
 from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.records import digest
+from aolme_lake.posture.seats import find_stays, owners_of_spots, tie_to_regions
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
 
 CUTTING_VERSION = 1
@@ -51,6 +52,7 @@ class Cut:
             self.examples[["start_s", "person", "is_active", *BOX_COLUMNS]].to_csv(index=False),
             self.regions.to_csv(index=False), self.cutter.id, self.is_test,
             self.current and [self.current.classifier.id, self.current.proposed_by],
+            *([self.pipeline.pose_result.key] if self.pipeline.pose_result else []),
         )  # fmt: skip
         return self.root / "cache" / self.video.fingerprint / f"{key}.npz"
 
@@ -84,8 +86,11 @@ def _examples(job: Cut) -> Iterator[tuple[int, Proposals]]:
     known = None
     if job.given.detections is None and block in detections.files():
         known = known_sightings(detections, range(block, block + 1))
+    poses, posed = None, job.pipeline.pose_result
+    if posed and block in (saved := Checkpoints(job.root, job.video, posed.key)).files():
+        poses = saved.load(range(block, block + 1)).rows
     for wanted in union((at, at + SEGMENT_S) for at in (starts // SEGMENT_S * SEGMENT_S).tolist()):
-        for segment in segments(job.video, job.pipeline, job.given, wanted, known):
+        for segment in segments(job.video, job.pipeline, job.given, wanted, known, poses):
             for proposals in segment.windows:
                 for number in np.flatnonzero(starts == proposals.span[0]).tolist():
                     yield number, proposals
@@ -97,10 +102,16 @@ def _theirs(job: Cut, example: pd.Series, proposals: Proposals, rules: ProposalR
         return boxes
     focus = np.array([proposals.movement(box, rules)[0] for box in boxes])
     if example["person"] in set(job.regions["person"]):
-        spots = pd.DataFrame(focus, columns=["focus_x", "focus_y"]).assign(
-            moving_from_s=proposals.span[0], moving_to_s=proposals.span[1]
-        )
-        return boxes[(find_owners(spots, job.regions) == example["person"]).to_numpy()]
+        start_s, end_s = proposals.span
+        spots = pd.DataFrame(focus, columns=["focus_x", "focus_y"])
+        spots = spots.assign(start_s=start_s, moving_from_s=start_s, moving_to_s=end_s)
+        if rules.classifies == "people" and (poses := proposals.window.poses) is not None:
+            numbers, stays = find_stays(poses)
+            tied = poses.assign(person=tie_to_regions(stays, job.regions)[numbers])
+            owners = owners_of_spots(spots, tied)
+        else:
+            owners = find_owners(spots, job.regions)
+        return boxes[(owners == example["person"]).to_numpy()]
     return boxes[claims(as_boxes(example[BOX_COLUMNS].to_numpy(float)), focus) > 0]
 
 

@@ -15,6 +15,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from aolme_lake.activity.body_actions import looks_and_stance
 from aolme_lake.activity.looks_and_motion import CROP_PX, FRAMES_PER_S
 from aolme_lake.activity.window import Window
 from aolme_lake.engine.pipeline import SHIPPED_WEIGHTS
@@ -49,17 +50,24 @@ def _features(
 
 
 class Cutter:
-    def __init__(self, weights: Path, activity: str) -> None:
+    def __init__(self, weights: Path, activity: str, of_people: bool = False) -> None:
         """`weights` are the starter's, named only so that the cache follows them."""
-        self._activity = activity
+        self._activity, self._of_people = activity, of_people
 
     @torch.inference_mode()
     def cut(self, window: Window, boxes: np.ndarray, is_active: bool) -> dict[str, np.ndarray]:
-        window = window.thinned(FRAMES_PER_S)
-        if not (moving := [box for box in boxes if window.motion(box).is_sustained]):
+        if self._of_people:
+            inputs = [looks_and_stance(window, box) for box in boxes]
+        else:
+            window = window.thinned(FRAMES_PER_S)
+            inputs = [
+                (crop_round(window.still, box, CROP_PX), window.motion(box).descriptors)
+                for box in boxes
+                if window.motion(box).is_sustained
+            ]
+        if not inputs:
             return {}
-        crops = np.stack([crop_round(window.still, box, CROP_PX) for box in moving])
-        descriptors = np.stack([window.motion(box).descriptors for box in moving])
+        crops, descriptors = map(np.stack, zip(*inputs, strict=True))
         features = _features(
             _starter(), self._activity, *map(torch.from_numpy, (crops, descriptors))
         )

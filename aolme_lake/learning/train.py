@@ -13,8 +13,10 @@ from aolme_lake.activity.looks_and_motion import FRAMES_PER_S
 from aolme_lake.activity.rules import EpisodeRules, ProposalRules
 from aolme_lake.cluster.dispatch import Cluster
 from aolme_lake.cluster.work import Voice
+from aolme_lake.engine.downloads import fetch
 from aolme_lake.engine.pipeline import DEFAULT, Model, Pipeline, load_pipeline
 from aolme_lake.errors import AolmeError
+from aolme_lake.formats.cells import ACTIVITIES
 from aolme_lake.lake.files import UNFINISHED
 from aolme_lake.lake.ledger import sha256_of
 from aolme_lake.lake.models import WEIGHTS, StoredModel, free_name, load_model_record, store_model
@@ -28,6 +30,7 @@ from aolme_lake.learning.splits import check_enough, split_examples
 
 NEW_PROPOSED_BY: Any = ("hand", "hand_cluster", "motion", "two_hands")
 KINDS_CLASSIFIED: dict[str, Any] = {"default": "spots", "dyadic": "regions"}
+LOOKS_AND_STANCE = "aolme_lake.activity.body_actions:LooksAndStance"
 NEW_RULES = EpisodeRules(smooth_s=3, threshold=0.5, fill_gaps_s=2, least_length_s=1.5)
 
 
@@ -70,10 +73,17 @@ class _Job:
         self._pipeline = load_pipeline(request.pipeline, store.root, request.models)
         entry = self._current = self._pipeline.activities.get(request.activity)
         self._rules = entry.episodes if entry else NEW_RULES
-        self._proposals = ProposalRules(
-            proposed_by=entry.proposed_by if entry else NEW_PROPOSED_BY,
-            classifies=entry.classifies if entry else KINDS_CLASSIFIED[request.family],
-        )
+        if entry:
+            self._proposals = ProposalRules(
+                proposed_by=entry.proposed_by, classifies=entry.classifies
+            )
+        elif self._pipeline.poses and request.activity not in ACTIVITIES:
+            self._proposals = ProposalRules(proposed_by=("pose",), classifies="people")
+        else:
+            kind = KINDS_CLASSIFIED[request.family]
+            self._proposals = ProposalRules(proposed_by=NEW_PROPOSED_BY, classifies=kind)
+        self._of_people = self._proposals.classifies == "people"
+        fetch(store.root, self._pipeline.downloads(store.root), say)
         if request.compare_with:
             models = [*request.models, request.compare_with]
             self._pipeline = load_pipeline(request.pipeline, store.root, models)
@@ -121,9 +131,10 @@ class _Job:
         check_enough(examples, self._request.activity)
         seen = examples.loc[examples["has_spots"] & (examples["split"] == "train"), "is_active"]
         if min(seen.sum(), (~seen).sum()) < 3:
+            what = "a pose" if self._of_people else "hands at work"
             raise AolmeError(
                 f"Only {seen.sum()} training windows with {self._request.activity}, and "
-                f"{(~seen).sum()} without, show hands at work in the person's box. "
+                f"{(~seen).sum()} without, show {what} in the person's box. "
                 "Check the boxes, and label some of the other things that hands do."
             )
 
@@ -133,7 +144,7 @@ class _Job:
             use="aolme_lake.learning.default_family:Cutter",
             weights=starter,
             weights_sha256=sha256_of(starter.read_bytes()),
-            options={"activity": activity},
+            options={"activity": activity} | ({"of_people": True} if self._of_people else {}),
         )
         self._check_spots(examples := self._cut(self._examples, cutter, FRAMES_PER_S))
         self._say("Fitting")
@@ -208,7 +219,8 @@ class _Job:
         return rows
 
     def closing_notes(self, name: str, scores: list[dict[str, Any]]) -> list[str]:
-        notes = [f"To use it: aolme run FOLDER --model {name}"]
+        pipeline = f" --pipeline {self._request.pipeline}" * self._of_people
+        notes = [f"To use it: aolme run FOLDER{pipeline} --model {name}"]
         if len(scores) > 1 and scores[0]["f1"] <= scores[1]["f1"]:
             notes.insert(0, f"{name} is no better than {scores[1]['model']} on these sessions.")
         return notes
@@ -217,6 +229,8 @@ class _Job:
         request, splits = self._request, self._examples.groupby("split")
         classifier = {"use": CLASSIFIERS[request.family], "weights": WEIGHTS}
         options = {"activity": request.activity} if request.family == "default" else {}
+        if self._of_people and request.family == "default":
+            classifier["use"], options = LOOKS_AND_STANCE, {}
         entry = {
             **self._proposals.model_dump(),
             "classifier": classifier | {"options": options},

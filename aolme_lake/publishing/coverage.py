@@ -17,8 +17,12 @@ def find_coverage(
     results: Mapping[str, Saved],
     seating: Seating,
     activities: list[str],
+    posed: Mapping[str, Mapping[str, list[Span]]],
 ) -> list[tuple[str, str | None, str, float, float | None]]:
-    """For each activity and person, every second of the video is in exactly one row."""
+    """For each activity and person, every second of the video is in exactly one row.
+
+    `posed` has the activities that are told from poses, and when each person had one.
+    """
     if info is None:
         return [(name, None, "unreadable", 0.0, None) for name in activities]
     doubtful = seating.doubtful
@@ -35,6 +39,8 @@ def find_coverage(
         states[name, None, "unreadable"] = saved.unreadable
         states[name, None, "not_in_view"] = [] if in_view else seen
         for person, spans in in_view.items():
+            if name in posed:
+                spans = intersect(spans, posed[name].get(person, []))
             states[name, person, "observed"] = intersect(seen, spans)
             unseen, in_doubt = subtract(seen, spans), doubtful.get(person, [])
             states[name, person, "needs_look"] = intersect(unseen, in_doubt)

@@ -12,6 +12,7 @@ from aolme_lake.corpus.people import Person, Roster
 from aolme_lake.formats.contents import Entry
 from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
 from aolme_lake.lake.records import SessionRecord
+from aolme_lake.lake.state_model import StateModel, current_states
 from aolme_lake.lake.withdrawals import Withdrawals
 from aolme_lake.publishing.locating import Locator, Place
 
@@ -89,6 +90,10 @@ class Entered:
         rows = [row for person in self.withdrawn.people.values() for row in person.roster_rows]
         rows += [(held.source.id, row) for held in self.held if (row := held.entry.roster_row)]
         return Roster(rows)
+
+    @cached_property
+    def states(self) -> StateModel | None:
+        return current_states(self.ledger.root)
 
     def person_called(self, session: Session, name: str) -> Person:
         in_group = self.names_by_group[session.group_name]

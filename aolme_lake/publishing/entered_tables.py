@@ -12,6 +12,7 @@ from aolme_lake.lake.ledger import EDIT_FORM
 from aolme_lake.lake.parquet import Record
 from aolme_lake.publishing import drift
 from aolme_lake.publishing.entered import Entered, Held
+from aolme_lake.publishing.moments import moment_tables
 from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.reviews import origin, review_labels
 from aolme_lake.publishing.session import SessionInputs
@@ -26,7 +27,7 @@ def entered_tables(inputs: SessionInputs, model: TableOf) -> dict[str, list[Reco
     labels = [label for part in inputs.parts for label in _labels(inputs, part)]
     labels += review_labels(inputs, model)
     labels.sort(key=lambda row: (row["video_id"], row["start_s"], row["end_s"], str(row)))
-    return {
+    return moment_tables(inputs) | {
         "videos": [part.row() for part in inputs.parts],
         "labels": labels,
         "labelled_spans": [row for part in inputs.parts for row in _spans(inputs, part, labels)],

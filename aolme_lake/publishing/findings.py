@@ -9,15 +9,18 @@ import pandas as pd
 
 from aolme_lake.activity.credit import NOBODY, find_owners
 from aolme_lake.activity.episodes import active_spots, find_episodes
-from aolme_lake.activity.intervals import Span
+from aolme_lake.activity.grid import WINDOW_S
+from aolme_lake.activity.intervals import Span, union
 from aolme_lake.activity.scoring import ScoredSpot
 from aolme_lake.activity.smoothing import smoothed
 from aolme_lake.lake.checkpoints import Checkpoints, Saved
 from aolme_lake.lake.records import VideoRecord
+from aolme_lake.posture.seats import owners_of_spots
 from aolme_lake.publishing.coverage import find_coverage
 from aolme_lake.publishing.rows import rescaled
 from aolme_lake.publishing.seating import Seating
 from aolme_lake.vision.boxes import BOX_COLUMNS
+from aolme_lake.vision.keypoints import zoomed
 from aolme_lake.vision.watcher import Sighting
 
 
@@ -56,13 +59,19 @@ class Findings:
         found = list(self.detections.values())
         return found[-1] if found else _typed(pd.DataFrame(), Sighting)
 
+    @property
+    def spots_of_hands(self) -> dict[str, pd.DataFrame]:
+        return {
+            name: own for name, own in self.spots.items() if not self.video.results[name].of_people
+        }
+
     def signs_of_people(self) -> pd.DataFrame:
         """Boxes by `time_s`, with the `label` `hand`, `person`, `keyboard`, `work` for sustained
         movement, or `active` for work that passes a threshold. The last two lie round their focus.
         """
         seen = self.latest_detections
-        signs = []
-        for name, spots in self.spots.items():
+        signs = [seen[:0]]
+        for name, spots in self.spots_of_hands.items():
             spots, threshold = spots[spots["score"] > 0], self.video.results[name].rules.threshold
             signs.append(
                 spots.assign(
@@ -76,9 +85,13 @@ class Findings:
         both = [seen[seen["label"].isin(["hand", "person", "keyboard"])], work]
         return pd.concat([each[["time_s", "label", *BOX_COLUMNS]] for each in both])
 
-    def rows(self, seating: Seating, activities: list[str]) -> dict[str, pd.DataFrame]:
-        """The tables that follow from these regions. Both have boxes in the video's own pixels."""
-        coverage = find_coverage(self.video.file.info, self.saved, seating, activities)
+    def rows(
+        self, seating: Seating, activities: list[str], poses: pd.DataFrame
+    ) -> dict[str, pd.DataFrame]:
+        """The tables that follow from these regions and poses. All are in the video's pixels."""
+        of_people = self.spots.keys() - self.spots_of_hands.keys()
+        posed = dict.fromkeys(of_people, _windows_posed(poses))
+        coverage = find_coverage(self.video.file.info, self.saved, seating, activities, posed)
         tables = {
             "model_coverage": pd.DataFrame(
                 coverage, columns=["activity", "person", "state", "start_s", "end_s"]
@@ -88,7 +101,11 @@ class Findings:
             return tables
         places = rescaled(seating.regions, np.reciprocal(info.working_to_video))
         credited = {
-            name: spots.assign(person=find_owners(spots, places))
+            name: spots.assign(
+                person=owners_of_spots(spots, zoomed(poses, 1 / np.array(info.working_to_video)))
+                if name in of_people
+                else find_owners(spots, places)
+            )
             for name, spots in self.spots.items()
         }
         credited = {name: spots[spots["person"] != NOBODY] for name, spots in credited.items()}
@@ -116,6 +133,13 @@ class Findings:
             columns=["start_s", "end_s", "activity", "person"],
         )
         return tables
+
+
+def _windows_posed(poses: pd.DataFrame) -> dict[str, list[Span]]:
+    starts = (poses["time_s"] // WINDOW_S * WINDOW_S).groupby(poses["person"])
+    return {
+        str(who): union((at, at + WINDOW_S) for at in own.unique().tolist()) for who, own in starts
+    }
 
 
 def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Automatic seats for the videos that nobody has marked up, and what people then chose of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from aolme_lake.activity.intervals import Span, subtract
 from aolme_lake.activity.seats import Signs, find_bodies, find_reaches, find_seats
 from aolme_lake.corpus.people import naming
 from aolme_lake.publishing.footage import Footage
+from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, clipped
 
@@ -63,13 +65,20 @@ def found_seats(footage: Footage, spans: Sequence[Span]) -> list[Place]:
     return without(places, {}, subtract([(0, spans[-1][1])], spans))
 
 
-def with_choices(inputs: SessionInputs, footage: Footage, places: list[Place]) -> list[Place]:
+class Stage(NamedTuple):
+    """Where each part starts on the seats' clock, and the size of their picture."""
+
+    starts: Mapping[Part, float]
+    size: tuple[int, int]
+
+
+def with_choices(inputs: SessionInputs, stage: Stage, places: list[Place]) -> list[Place]:
     """In the order in which they were made. One whose seat is no longer found does nothing."""
     count = len({place.person for place in places})
     for part, _, choice in inputs.edits():
-        if not (isinstance(choice, SeatChoice) and part in footage.starts):
+        if not (isinstance(choice, SeatChoice) and part in stage.starts):
             continue
-        seat, other = (_seat_at(footage, places, each) for each in (choice.seat, choice.other))
+        seat, other = (_seat_at(stage, places, each) for each in (choice.seat, choice.other))
         own = [place for place in places if place.person == seat]
         places = [place for place in places if place.person != seat]
         if choice.new_name:
@@ -81,7 +90,7 @@ def with_choices(inputs: SessionInputs, footage: Footage, places: list[Place]) -
             own = _called(own, kept)
         elif choice.what != "merge_seats":
             count += 1
-            first, second = _split(own, choice, footage.starts[part] + choice.time_s)
+            first, second = _split(own, choice, stage.starts[part] + choice.time_s)
             own = first + _called(second, f"seat-{count}")
         places += own
     return places
@@ -106,12 +115,12 @@ def _split(places: list[Place], choice: SeatChoice, time_s: float) -> tuple[list
     )
 
 
-def _seat_at(footage: Footage, places: list[Place], at: SeatAt | None) -> str | None:
-    start_s = next((s for part, s in footage.starts.items() if at and part.part == at.part), None)
+def _seat_at(stage: Stage, places: list[Place], at: SeatAt | None) -> str | None:
+    start_s = next((s for part, s in stage.starts.items() if at and part.part == at.part), None)
     if at is None or start_s is None:
         return None
     then = [p for p in places if p.source == "auto" and p.start_s <= start_s + at.time_s < p.end_s]
-    boxes, point = as_boxes([p.box for p in then]), np.multiply((at.across, at.down), footage.size)
+    boxes, point = as_boxes([p.box for p in then]), np.multiply((at.across, at.down), stage.size)
     depths = claims(boxes, point)
     # A seat that a new model has drawn elsewhere must not hand its name to a neighbour.
     return then[depths.argmax()].person if depths.max(initial=0) > 0.3 else None

@@ -74,6 +74,11 @@ class Locator:
     def has(self, place: Place) -> bool:
         return place.video_id in self._openings
 
+    def frame_rates(self) -> dict[str, float]:
+        """By stem, where that leaves no doubt."""
+        rates = {stem: {f.info.fps for f in own if f.info} for stem, own in self._files.items()}
+        return {stem: own.pop() for stem, own in rates.items() if len(own) == 1}
+
     def count_named(self, video: str) -> int:
         files = self._files.get(stem_of(video).casefold(), [])
         return len({self._openings[file.opening] for file in files})

@@ -13,9 +13,11 @@ from aolme_lake.lake.records import digest
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.placing import seatings
+from aolme_lake.publishing.poses import load_poses, poses_table
 from aolme_lake.publishing.seat_edits import seat_edits
 from aolme_lake.publishing.seating import CHANGE_COLUMNS
 from aolme_lake.publishing.session import SessionInputs
+from aolme_lake.vision.keypoints import no_poses
 
 MODEL_TABLES = (
     "regions",
@@ -31,13 +33,12 @@ MODEL_VERSION = 2
 
 
 def model_digest(root: Path, inputs: SessionInputs) -> str:
-    """Labels and roles are not in it, so they never cost a rebuild of these tables."""
-    held = [*inputs.of_kind("regions"), *inputs.of_kind("detections")]
+    """Labels are not in it, nor roles unless there are poses, so they cost no rebuild."""
+    held = [*inputs.of_kind("regions"), *inputs.of_kind("detections"), *inputs.of_kind("poses")]
     checkpoints = [
         sorted(set(Checkpoints(root, video.file, key).files().values()))
         for _, video in sorted(inputs.record.videos.items())
-        for result in video.results.values()
-        for key in (result.detections_key, result.scores_key)
+        for key in video.checkpoint_keys
     ]
     return digest(
         MODEL_VERSION,
@@ -56,17 +57,22 @@ def model_digest(root: Path, inputs: SessionInputs) -> str:
             if isinstance(edit, Confirmed | SeatChoice)
         ],
         [inputs.shown_name(name) for each in held for name in each.entry.people],
+        *([inputs.states.name, inputs.leaders] if inputs.states else []),
     )
 
 
 def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
     findings = {part: Findings.load(root, part.video) for part in inputs.parts if part.video}
-    seated = seatings(root, inputs, findings)
-    rows: dict[str, list[pd.DataFrame]] = {table: [] for table in MODEL_TABLES}
+    seated = seatings(root, inputs, findings, poses := load_poses(root, inputs))
+    rows: dict[str, list[pd.DataFrame]] = {table: [] for table in (*MODEL_TABLES, "poses")}
     for part in inputs.parts:
         seating, own = seated.get(part), {}
+        tied = no_poses().assign(person="")
+        if seating and part in poses:
+            tied = poses[part].tied_to(seating)
+            own["poses"] = poses_table(tied, poses[part].source)
         if seating and part.video:
-            own = findings[part].rows(seating, inputs.record.activities)
+            own |= findings[part].rows(seating, inputs.record.activities, tied)
         if "model_episodes" in own:
             episodes = own.pop("model_episodes")
             if part.is_first_camera:

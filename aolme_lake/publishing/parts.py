@@ -16,6 +16,7 @@ from aolme_lake.lake.records import SessionRecord, VideoRecord
 from aolme_lake.publishing.entered import Held
 from aolme_lake.video.info import VideoInfo
 from aolme_lake.vision.boxes import BOX_COLUMNS
+from aolme_lake.vision.keypoints import zoomed
 
 _TRUST = {"properties": 0, "placement": 1}
 """Whose word on a video's length, size and rate is taken first. Labels come after these."""
@@ -118,6 +119,8 @@ class Part:
             }
         if "x" in rows and (zoom := self.zoom(entry, quality)) is not None:
             changed |= {side: rows[side] * by for side, by in zip(BOX_COLUMNS, zoom, strict=True)}
+        if entry.kind == "poses" and (zoom := self.zoom(entry, quality)) is not None:
+            rows = zoomed(rows, zoom[:2])
         return rows.assign(**changed) if changed else rows
 
     def zoom(self, entry: Entry, quality: int | None = None) -> np.ndarray | None:

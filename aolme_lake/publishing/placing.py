@@ -23,8 +23,9 @@ from aolme_lake.activity.occupants import (
 from aolme_lake.corpus.people import naming
 from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.footage import Footage
-from aolme_lake.publishing.found_seats import found_seats, usual_bodies, with_choices
+from aolme_lake.publishing.found_seats import Stage, found_seats, usual_bodies, with_choices
 from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.poses import Poses, seatings_by_pose
 from aolme_lake.publishing.regions import drawn_regions
 from aolme_lake.publishing.seating import Seating
 from aolme_lake.publishing.session import SessionInputs
@@ -32,7 +33,10 @@ from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
 
 
 def seatings(
-    root: Path, inputs: SessionInputs, findings: Mapping[Part, Findings]
+    root: Path,
+    inputs: SessionInputs,
+    findings: Mapping[Part, Findings],
+    poses: Mapping[Part, Poses],
 ) -> dict[Part, Seating]:
     drawn = drawn_regions(inputs)
     nobody = pd.DataFrame(columns=["person", "start_s", "end_s", *BOX_COLUMNS, "source"])
@@ -42,6 +46,10 @@ def seatings(
     ):
         footage = Footage(root, {p: own for p, own in findings.items() if p.camera == camera})
         found |= _Seater(inputs, footage, drawn).seatings()
+    for camera in sorted({part.camera for part in poses.keys() - drawn.keys()}):
+        own = {p: each for p, each in poses.items() if p.camera == camera and p not in drawn}
+        has_hands = any(findings[part].spots_of_hands for part in own.keys() & findings.keys())
+        found.update(seatings_by_pose(inputs, own, has_hands))
     return found
 
 
@@ -131,7 +139,7 @@ class _Seater:
             occupant |= {seat: occupant[before] for seat, before in came_from.items()}
             self._changes["exchange", None, False] += [(start_s, end_s)] * bool(came_from)
             since_s = end_s
-        return with_choices(self._inputs, footage, followed)
+        return with_choices(self._inputs, Stage(footage.starts, footage.size), followed)
 
     def _exchanges(self, places: list[Place]) -> Iterator[tuple[Span, dict[str, str]]]:
         """When people changed seats, and from whose seat each seat's new occupant came."""

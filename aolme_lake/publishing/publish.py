@@ -9,7 +9,7 @@ import pyarrow as pa
 from aolme_lake.lake.ledger import sha256_of
 from aolme_lake.lake.parquet import as_table, partition_file, read_table, to_bytes, whole_file
 from aolme_lake.lake.records import SessionRecord
-from aolme_lake.lake.schema import SESSION_TABLES
+from aolme_lake.lake.schema import SESSION_TABLES, TABLES
 from aolme_lake.lake.store import Store
 from aolme_lake.publishing.account import Account
 from aolme_lake.publishing.audits import Audits
@@ -17,6 +17,7 @@ from aolme_lake.publishing.entered import Entered
 from aolme_lake.publishing.entered_tables import entered_tables, lake_tables
 from aolme_lake.publishing.hand_overs import hand_overs
 from aolme_lake.publishing.model_tables import MODEL_TABLES, model_digest, model_tables
+from aolme_lake.publishing.posture_tables import POSTURE_TABLES, posture_tables
 from aolme_lake.publishing.session import SessionInputs
 from aolme_lake.publishing.totals import totals
 from aolme_lake.publishing.withholding import Withholder
@@ -38,10 +39,16 @@ def publish(
     if record.published == sources and not has_run:
         return []
     model_sources = model_digest(root, inputs)
-    is_model_current = record.published_model == model_sources and all(
-        paths[table].exists() for table in MODEL_TABLES
+    # Which sparse tables a session has is known only from its last publish.
+    lost = {
+        table
+        for table, path in paths.items()
+        if (table in record.table_hashes or not TABLES[table].is_sparse) and not path.exists()
+    }
+    is_model_current = record.published_model == model_sources and lost.isdisjoint(
+        [*MODEL_TABLES, "poses", *POSTURE_TABLES]
     )
-    if is_model_current and record.published == sources and all(map(Path.exists, paths.values())):
+    if is_model_current and record.published == sources and not lost:
         return []
     # The stored ones lack a withdrawn person's place, which their neighbours' verdicts depend on.
     tables = {} if is_model_current and not inputs.is_withheld else model_tables(root, inputs)
@@ -63,12 +70,19 @@ def publish(
         inputs, account, rows["episodes"], rows["coverage"], audits.sums(rows["episodes"])
     )
     tables |= {table: as_table(table, own) for table, own in rows.items()}
-    contents = {name: to_bytes(withholder.table(name, own)) for name, own in tables.items()}
+    shown = {name: withholder.table(name, own) for name, own in tables.items()}
+    if "poses" in shown:
+        shown |= posture_tables(inputs, shown["poses"])
+    empty = {name for name, own in shown.items() if TABLES[name].is_sparse and not len(own)}
+    contents = {name: to_bytes(own) for name, own in shown.items() if name not in empty}
     record.published, record.published_model = sources, model_sources
-    record.table_hashes = record.table_hashes | {
-        table: sha256_of(content)[:20] for table, content in contents.items()
+    hashes = {table: sha256_of(content)[:20] for table, content in contents.items()}
+    hashes = record.table_hashes | hashes
+    record.table_hashes = {table: own for table, own in hashes.items() if table not in empty}
+    changes: dict[Path, bytes | None] = {
+        paths[name]: None for name in empty if paths[name].exists()
     }
-    changes = _changed({paths[table]: content for table, content in contents.items()})
+    changes |= _changed({paths[table]: content for table, content in contents.items()})
     store.commit(changes | {record.path(root): record.model_dump_json(indent=1).encode()})
     return inputs.notes
 

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import pandas as pd
 
 from aolme_lake.activity.edits import Edit, Rename
 from aolme_lake.corpus.people import Person
 from aolme_lake.lake.records import SessionRecord, digest
+from aolme_lake.lake.state_model import StateModel
 from aolme_lake.publishing.entered import Entered, Held
 from aolme_lake.publishing.parts import Part, parts_of
 
@@ -45,7 +47,18 @@ class SessionInputs:
             [(held.source.id, held.number, held.subject) for held in self.held],
             self.people,
             *sorted(self.withdrawn_of_group),
+            *([self.states.name] if self.states else []),
         )
+
+    @cached_property
+    def states(self) -> StateModel | None:
+        """None for a session without poses, which new states then leave alone."""
+        has_poses = any(video.poses for video in self.record.videos.values())
+        return self._entered.states if has_poses or self.of_kind("poses") else None
+
+    @property
+    def leaders(self) -> list[str]:
+        return sorted({each.person for each in self.people.values() if each.role == "facilitator"})
 
     @property
     def is_published(self) -> bool:

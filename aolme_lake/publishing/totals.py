@@ -65,6 +65,11 @@ def totals(
         for name in cast.placed(part.camera) | cast.labelled(part.camera)
     }
     present |= {row["person"] for row in participation}
+    present |= {
+        inputs.shown_name(name)
+        for held in inputs.of_kind("self_reports")
+        for name in held.entry.people
+    }
     return {
         "people": [cast.people[name]._asdict() for name in sorted(present)],
         "participation": participation,

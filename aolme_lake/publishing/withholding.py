@@ -41,6 +41,12 @@ class Withholder:
     def table(self, name: str, table: pa.Table) -> pa.Table:
         if not self._inputs.is_withheld:
             return table
+        if name == "poses":  # They are too many to look at one by one.
+            keys = table.select(["video_id", "person"])
+            shown = self.rows(name, keys.group_by(keys.column_names).aggregate([]).to_pylist())
+            wanted = {(row["video_id"], row["person"]) for row in shown}
+            pairs = zip(*(column.to_pylist() for column in keys), strict=True)
+            return table.filter(pa.array([pair in wanted for pair in pairs], pa.bool_()))
         # Nothing says whose each detection is.
         return as_table(name, [] if name == "detections" else self.rows(name, table.to_pylist()))
 

@@ -1,7 +1,7 @@
 """Sampling a span of video at even moments, decoding as little as that allows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, dropwhile
 from pathlib import Path
 
@@ -23,26 +23,36 @@ from aolme_lake.video.info import VideoInfo
 SLACK_S = 0.002
 """Matroska rounds times to milliseconds, so a frame this early still counts as on time."""
 MOST_WAIT_S = 1.0
+MOST_SHARP_ZOOM = 3.0
 
 
 def sample_frames(
-    path: Path, info: VideoInfo, start_s: float, end_s: float, per_s: int, on_card: bool = False
+    path: Path,
+    info: VideoInfo,
+    start_s: float,
+    end_s: float,
+    per_s: int,
+    on_card: bool = False,
+    wants_sharp: Callable[[float], bool] = lambda time_s: False,
 ) -> Iterator[Frame]:
     """For each multiple of 1 / `per_s` in the span, the first sound frame from that moment on.
 
     A moment with no such frame within a second is left out: the file is damaged there.
     The choice depends on timestamps alone, so any division into spans gives the same frames.
     """
-    converter = Converter(info)
+    converter, zoom = Converter(info), min(*info.working_to_video, MOST_SHARP_ZOOM)
+    sharper = Converter(info, zoom) if zoom > 1.2 else None
     tick, end_tick = math.ceil(start_s * per_s), math.ceil(min(end_s, info.duration_s) * per_s)
     for time_s, decoded in _sound_frames(path, info, start_s, per_s, on_card):
         last_tick = min(_tick_of(time_s, per_s), end_tick - 1)
         tick = max(tick, math.ceil((time_s - MOST_WAIT_S) * per_s))
         if tick <= last_tick:
             small = converter.shrink(decoded)
-            yield from (
-                Frame(each / per_s, small, converter) for each in range(tick, last_tick + 1)
-            )
+            for each in range(tick, last_tick + 1):
+                frame = Frame(each / per_s, small, converter)
+                if sharper and wants_sharp(frame.time_s):
+                    frame.sharp = Frame(frame.time_s, sharper.shrink(decoded), sharper)
+                yield frame
             tick = last_tick + 1
         if tick >= end_tick:
             return

@@ -12,9 +12,10 @@ from aolme_lake.video.info import VideoInfo
 class Converter:
     """Keeps one scaler per job for a whole chunk: setting one up costs more than using it."""
 
-    def __init__(self, info: VideoInfo) -> None:
+    def __init__(self, info: VideoInfo, zoom: float = 1) -> None:
         self._turns = info.quarter_turns
-        self._stored_size = info.working_size[:: -1 if self._turns % 2 else 1]
+        size = [round(side * zoom / 2) * 2 for side in info.working_size]
+        self._stored_size = size[:: -1 if self._turns % 2 else 1]
         self._shrinker, self._colourer = VideoReformatter(), VideoReformatter()
 
     def shrink(self, frame: av.VideoFrame) -> av.VideoFrame:
@@ -43,6 +44,12 @@ class Frame:
         self.time_s = time_s
         self._decoded = decoded
         self._converter = converter
+        self.sharp: Frame | None = None
+        """The same with more pixels, if the video has them and they were asked for."""
+
+    def sharp_rgb(self) -> np.ndarray:
+        """Not kept, since a segment of them would take much memory."""
+        return self.sharp._converter.rgb(self.sharp._decoded) if self.sharp else self.rgb
 
     @cached_property
     def grey(self) -> np.ndarray:

@@ -32,6 +32,7 @@ CHOICES = """
     WHERE NOT is_seat(person) AND role <> 'facilitator' ORDER BY person, person_id
 """
 FIRST = "who-typed-most"
+CHARTED = [name for name, question in QUESTIONS.items() if "chart" in question]
 
 
 class QuestionsPage:
@@ -51,9 +52,9 @@ class QuestionsPage:
         wanted = visit.argument("question")
         self._question = pn.widgets.Select(
             label="Question",
-            options={name.replace("-", " ").capitalize(): name for name in QUESTIONS},
-            value=wanted if wanted in QUESTIONS else FIRST,
-            size=len(QUESTIONS),
+            options={name.replace("-", " ").capitalize(): name for name in CHARTED},
+            value=wanted if wanted in CHARTED else FIRST,
+            size=len(CHARTED),
             css_classes=["question"],
             **wide,
         )
