@@ -77,16 +77,14 @@ def keypoints() -> None:
 def raised_hands(every: int = 1) -> pd.DataFrame:
     """On the stills that were left out of the fitting, for each kind of box."""
     from aolme_lake.training.basics import read_picture
-    from aolme_lake.training.train_hand_raising import person_boxes, stills
+    from aolme_lake.training.train_hand_raising import person_boxes, pose_models, stills
 
-    pipeline = posture_pipeline()
-    assert pipeline.poses
-    estimator, detector = pipeline.poses.estimator.build(), pipeline.detector.build()
-    activity, rows = pipeline.activities["hand_raising"], []
+    estimator, detectors = pose_models(WORK)
+    activity, rows = posture_pipeline().activities["hand_raising"], []
     classifier = activity.classifier.build()
     for still in stills(DATA, held_out=True)[::every].to_dict("records"):
         image = read_picture(still["path"])
-        boxes = person_boxes(image, still["person_box"], detector)
+        boxes = person_boxes(image, still["person_box"], detectors)
         for kind in {*boxes, "detected"}:
             points = with_neck(estimator.estimate([image], boxes.get(kind, np.zeros(4))))
             is_found = np.isfinite(whereabouts(points)).all()
@@ -158,7 +156,7 @@ def simulated_reports(seed: int, effect: float, people: int = 14, each: int = 20
 
 
 @app.command()
-def regression(trials: int = 400) -> None:
+def regression(trials: int = 1000) -> None:
     for people, effect in ((14, 0), (4, 0), (14, 0.3)):
         fits = pd.DataFrame(
             multilevel_regression(simulated_reports(seed, effect, people)) for seed in range(trials)

@@ -9,7 +9,7 @@ from bokeh.models import ColumnDataSource, CustomJS, CustomJSTickFormatter, Hove
 from bokeh.palettes import Paired12, turbo
 
 from aolme_lake.answers.activity_map import SEEK
-from aolme_lake.answers.map_bars import INK, PALETTE
+from aolme_lake.answers.map_bars import GREY, INK, PALETTE
 from aolme_lake.vision.keypoints import BONES, EARS, EYES, NOSE
 
 from . import charts
@@ -20,7 +20,7 @@ CLOCK = "return `${Math.floor(tick / 60)}:${String(Math.round(tick % 60)).padSta
 
 def state_colours(count: int) -> list[str]:
     # Neighbours in this palette are a light and a dark of one hue, so they are dealt apart.
-    return [*Paired12[1::2], *Paired12[::2]][:count] if count <= 12 else list(turbo(count))
+    return [*Paired12[1::2], *Paired12[:10:2], GREY][:count] if count <= 12 else list(turbo(count))
 
 
 def on_timeline(length_s: float, *plots: Any) -> None:

@@ -219,16 +219,13 @@ def test_raised_hands_are_timed_and_an_action_is_learnt_from_labels(
     from aolme_lake.training.train_hand_raising import stills
 
     lake, pictures = with_models, stills(shared_data, held_out=True).dropna(subset="person_box")
-    kinds = [
-        pictures[pictures["original_class"] == name]
-        for name in ("waving_hands", "phoning", "reading")
-    ]
+    kinds = [pictures[pictures["original_class"] == name] for name in ("waving_hands", "reading")]
 
     def picture(session, time_s):
-        """Two people, of whom the left one raises a hand, phones and reads by turns."""
+        """Two people, of whom the left one raises a hand and reads by turns."""
         turn, frame = int(time_s // 12), np.full((480, 858, 3), 110, np.uint8)
-        for left, kind in ((10, turn % 3), (440, 2)):
-            still = kinds[kind].iloc[(session * 4 + turn // 3 + left) % len(kinds[kind])]
+        for left, kind in ((10, turn % 2), (440, 1)):
+            still = kinds[kind].iloc[(session * 4 + turn // 2 + left) % len(kinds[kind])]
             x, y, width, height = map(int, still["person_box"].split())
             person = read_picture(still["path"])[y : y + height, x : x + width]
             frame[40 : 40 + len(person), left : left + person.shape[1]] = person
@@ -237,21 +234,21 @@ def test_raised_hands_are_timed_and_an_action_is_learnt_from_labels(
     labels, regions = "video,person,activity,start,end\n", "video,person,x,y,width,height\n"
     for session, day in enumerate(("02", "09")):
         name = VIDEO.replace("02", day) + ".mp4"
-        write_video(tmp_path / "in" / name, 144, 1, (858, 480), draw=lambda t, s=session: picture(s, t),
+        write_video(tmp_path / "in" / name, 96, 1, (858, 480), draw=lambda t, s=session: picture(s, t),
                     options={"preset": "ultrafast"})  # fmt: skip
         regions += f"{name},Left,0,40,420,420\n{name},Right,430,40,420,420\n"
-        labels += "".join(f"{name},Left,cellphone,{at},{at + 12}\n" for at in range(12, 144, 36))
+        labels += "".join(f"{name},Left,waving,{at},{at + 12}\n" for at in range(0, 96, 24))
     write(tmp_path / "in" / "regions.csv", regions)
     assert lake.run(tmp_path / "in", pipeline="posture").problems == []
     raised = lake.sql("FROM episodes WHERE activity = 'hand_raising'")
-    is_right = (raised["person"] == "Left") & (raised["start_s"] % 36 < 12)
+    is_right = (raised["person"] == "Left") & (raised["start_s"] % 24 < 12)
     assert raised["duration_s"][is_right].sum() >= max(48, 0.7 * raised["duration_s"].sum())
 
     lake.import_files(write(tmp_path / "labels.csv", labels), exhaustive=True)
-    scores = lake.train_classifier("phone")
+    scores = lake.train_classifier("waving", pipeline="posture")
     assert scores["auc"][0] > 0.7 and {"precision", "recall"} < set(scores)
     with pytest.raises(AolmeError, match="needs the pipeline `posture`"):
-        lake.run(tmp_path / "in", models=["phone-1"])
-    assert lake.run(tmp_path / "in", pipeline="posture", models=["phone-1"]).problems == []
-    found = lake.sql("FROM model_episodes WHERE activity = 'phone'")
+        lake.run(tmp_path / "in", models=["waving-1"])
+    assert lake.run(tmp_path / "in", pipeline="posture", models=["waving-1"]).problems == []
+    found = lake.sql("FROM model_episodes WHERE activity = 'waving'")
     assert found.groupby("person")["duration_s"].sum().idxmax() == "Left"

@@ -49,7 +49,7 @@ def test_equations_2_and_3_on_a_class_of_five():
 
     ((first, end),) = collective.find_events(rate, np.full(len(rate), 0.03))
     assert (first, end) == (13, 25)
-    reactions = list(collective.reactions(states, first, end))
+    reactions = list(collective.reactions(states, first, end, 4))
     assert [each.reaction_s for each in reactions] == [3.5, 4, 4.5, 6, None]
     assert collective.summary(reactions) == pytest.approx(
         {"people": 5, "reacted": 4, "reacted_share": 0.8, "reaction_mean_s": 4.5,

@@ -16,7 +16,7 @@ PAPER_THRESHOLD = 0.2e-3
 """Per second. An event ends under half of its threshold, as in the paper."""
 LEAST_MOVERS, LEAST_SHARE = 3, 0.25
 """An event is at least what so many give by leaving different states for the same one."""
-CHANCE_HOURS, CHANCE_EVENTS_PER_HOUR = 20, 0.25
+CHANCE_HOURS, CHANCE_EVENTS_PER_HOUR = 20, 1
 
 
 def counts(states: np.ndarray, count: int) -> np.ndarray:
@@ -99,9 +99,9 @@ class Reaction(NamedTuple):
     """Both are None for someone who stayed as they were."""
 
 
-def reactions(states: np.ndarray, first: int, end: int) -> Iterator[Reaction]:
-    """Of those seen when the event began: their first change by its end."""
-    for person, own in enumerate(states[first : end + 1].T):
+def reactions(states: np.ndarray, first: int, end: int, window_s: int) -> Iterator[Reaction]:
+    """Of those seen when the event began: their first change among the states that it compares."""
+    for person, own in enumerate(states[first : end + window_s * POSES_PER_S].T):
         if own[0] == NO_STATE:
             continue
         if (changes := np.flatnonzero((own != own[0]) & (own != NO_STATE))).size:

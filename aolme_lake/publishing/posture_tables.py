@@ -63,7 +63,8 @@ def _of_video(
 
     events, reactions = [], []
     for first, end in collective.find_events(rate, threshold):
-        theirs, start_s = list(collective.reactions(states, first, end)), first / POSES_PER_S
+        theirs = list(collective.reactions(states, first, end, settings.window_s))
+        start_s = first / POSES_PER_S
         span = {"start_s": start_s, "end_s": end / POSES_PER_S}
         events.append(
             span | {"peak_transition": rate[first:end].max()} | collective.summary(theirs)

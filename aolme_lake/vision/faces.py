@@ -24,7 +24,7 @@ class PeopleByFace:
     """MediaPipe's full-range BlazeFace, on overlapping tiles."""
 
     def __init__(self, weights: Path, least_confidence: float) -> None:
-        self._model, self._least_confidence = LiteModel(weights), least_confidence
+        self._model, self._least_confidence = LiteModel(weights, (0, 1)), least_confidence
         cells = np.mgrid[: SIDE_PX // STRIDE, : SIDE_PX // STRIDE].reshape(2, -1).T
         self._anchors = (cells[:, ::-1] + 0.5) * STRIDE
 

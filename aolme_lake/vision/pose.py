@@ -15,6 +15,7 @@ from aolme_lake.vision.lite_model import LiteModel
 SIDE_PX, HEAT_STRIDE, HEAT_REACH = 256, 4, 3
 AS_COCO = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24]
 BETWEEN_HIPS, ABOVE_HEAD = 33, 34
+MARKS, PRESENCE, HEAT = 0, 1, 3
 GREY = (128, 128, 128)
 MARGIN = 1.04
 LEAST_PRESENCE = 0.3
@@ -41,7 +42,7 @@ class BlazePose:
     """
 
     def __init__(self, weights: Path) -> None:
-        self._model = LiteModel(weights)
+        self._model = LiteModel(weights, (MARKS, PRESENCE, HEAT))
 
     def estimate(self, images: Sequence[np.ndarray], box: np.ndarray) -> np.ndarray:
         x, y, width, height = box.tolist()
@@ -83,7 +84,7 @@ class BlazePose:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderValue=GREY,
         )
-        marks, presence, _, heat, _ = self._model.run(square * np.float32(1 / 255))
+        marks, presence, heat = self._model.run(square * np.float32(1 / 255))
         marks = marks.reshape(-1, 5)
         for at in AS_COCO:
             marks[at, :2] = _sharpened(marks[at, :2], heat[..., at])

@@ -40,6 +40,11 @@ def is_pose_moment(time_s: float, frames_per_s: int) -> bool:
     return round(time_s * frames_per_s) * POSES_PER_S % frames_per_s < POSES_PER_S
 
 
+def faceless(by_body: np.ndarray, by_face: np.ndarray) -> np.ndarray:
+    """The boxes of those whom no face accounts for. A face marks out one person more surely."""
+    return by_body[~(iou(by_body, by_face) > SAME_PERSON_IOU).any(1)]
+
+
 def loosened(boxes: np.ndarray) -> np.ndarray:
     """A detector's box often cuts off the head and the arms, and a hand may go up after it."""
     return boxes + np.tile(boxes[..., 2:], 2) * np.array([-0.12, -0.25, 0.24, 0.25], np.float32)
@@ -60,8 +65,7 @@ class PoseWatcher:
             return no_poses()
         by_face = self._by_face(posed[len(posed) // 2][0])
         detected = Detections.of((each.label, each[2:6], each.confidence) for each in people)
-        others = distinct(detected, SAME_PERSON_IOU).boxes
-        others = others[~(iou(others, by_face) > SAME_PERSON_IOU).any(1)]
+        others = faceless(distinct(detected, SAME_PERSON_IOU).boxes, by_face)
         found = [no_poses()]
         for frames in posed:
             window_s = frames[0].time_s, frames[-1].time_s
