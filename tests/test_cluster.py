@@ -7,6 +7,7 @@ import socket
 import subprocess
 from itertools import product
 
+import psutil
 import pytest
 
 from aolme_lake import AolmeError
@@ -93,6 +94,8 @@ def test_workers_leave_and_join_and_sessions_appear_as_they_finish(toys, rig, la
         rig.address,
     )
     wait_until(lambda: "Published" in log_of(lake) and orders.with_suffix(".tries").exists())
+    processes = [psutil.Process(first.pid), *rig.worker_processes()]
+    assert {own.laddr.ip for each in processes for own in each.net_connections()} == {"127.0.0.1"}
     assert lake.sql("SELECT DISTINCT date FROM episodes").size == 1
     for rival in (lambda: lake.run(videos), lambda: lake.import_files(videos / "video_roi.csv")):
         with pytest.raises(AolmeError, match="Another run"):
@@ -128,6 +131,23 @@ def test_unfit_workers_are_named_and_get_no_work(toys, rig, lake, tmp_path, own_
     report = lake.run(videos, pipeline=pipeline, scheduler=rig.address, on_message=said.append)
     assert len(said) == 4 and all("gets no work" in line for line in said)
     assert len(workers_used(report)) == 1 and report.problems == []
+    assert_same_tables(all_tables(lake), all_tables(undisturbed))
+
+
+def test_a_worker_that_loses_its_drive_is_set_aside(toys, rig, lake, tmp_path, own_mounts):
+    videos, pipeline, undisturbed = toys
+    write(tmp_path / "trouble.json", '{"pause_s": 0.02}')
+    unlucky, said = rig.add_workers(1, own_mounts), []
+    rig.add_workers(1)
+
+    def unmount(done_s, _):
+        if done_s == 60:
+            hiding = "mount", "-t", "tmpfs", "none", videos
+            subprocess.run(["nsenter", "--mount", f"--target={unlucky.pid}", *hiding], check=True)
+
+    options = {"scheduler": rig.address, "chunk_minutes": 1, "on_message": said.append}
+    assert lake.run(videos, pipeline=pipeline, on_progress=unmount, **options).problems == []
+    assert ["gets no work: it cannot read" in line for line in said] == [True]
     assert_same_tables(all_tables(lake), all_tables(undisturbed))
 
 

@@ -20,6 +20,8 @@ from aolme_lake.learning.dyadic_family import (
     should_stop,
 )
 from aolme_lake.learning.examples import find_examples
+from aolme_lake.learning.on_gpu import BatchedModel, on_gpu
+from aolme_lake.vision.onnx_model import OnnxModel
 from tests.conftest import tuples, write
 from tests.videos import write_video
 
@@ -76,6 +78,11 @@ def test_a_new_activity_needs_only_labels_and_a_second_call_cuts_nothing(own, le
     assert not any("Cutting" in line for line in said)
     own.run(lessons.path.parent / "videos" / name_of(5), models=["wave"])
     assert "gesturing" in set(own.sql("FROM model_episodes")["activity"])
+
+    weights = own.path / "models" / "wave" / "weights.onnx"
+    inputs = np.full((1, 160, 160, 3), 99, np.uint8), np.ones((1, 22), np.float32)
+    assert isinstance(batched := on_gpu(weights, "cpu:0"), BatchedModel)
+    assert batched.run(*inputs)[0] == pytest.approx(OnnxModel(weights).run(*inputs)[0], abs=1e-3)
 
 
 def test_the_dyadic_search_gives_its_table_and_a_model_that_runs(lake, lessons, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from aolme_lake import AolmeError, Lake
 from aolme_lake.answers.detector_scores import load_picture
 from aolme_lake.drawn.classroom import Classroom
+from aolme_lake.engine.pipeline import load_pipeline
 from aolme_lake.formats.boxed_pictures import BoxedPicture, read_boxed_pictures
 from aolme_lake.lake.store import Store
 from aolme_lake.learning import augmentation_search
@@ -20,7 +22,8 @@ from aolme_lake.learning.detector_trial import Augmentation
 from aolme_lake.learning.keyboard_frames import keyboard_frames
 from aolme_lake.learning.picture_splits import Listed, listed_in, split_pictures
 from aolme_lake.training import faster_rcnn
-from tests.conftest import aolme, tuples, write
+from aolme_lake.vision.device import on_device
+from tests.conftest import DEVICES, aolme, tuples, write
 from tests.videos import write_video
 
 MAKESENSE = "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height\n"
@@ -207,6 +210,22 @@ def test_a_faster_rcnn_from_elsewhere_is_stored_and_run(rcnn_checkpoint, lake, t
     video = write_video(tmp_path / "v.mp4", 1.5, 10, (96, 96))
     assert lake.run(video, pipeline="paper", models=["keyboard-1"]).problems == []
     assert len(lake.sql("FROM detections WHERE label = 'keyboard' AND confidence >= 0.5")) > 0
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_faster_rcnn_finds_the_same_on_a_gpu_worker(device, rcnn_checkpoint, lake):
+    name = lake.add_model(rcnn_checkpoint, labels=["Laptop"])
+    pipeline = load_pipeline("paper", lake.path, [name])
+    model = pipeline.detectors["keyboard"]
+    model = model.model_copy(update={"options": model.options | {"short_side_px": 64}})
+    images = [odd_keyboard(seed, (64, 64))[0] for seed in range(3)]
+    with on_device(device), ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(model.build().detect, images))
+    assert pipeline.is_heavy and all(map(len, found))
+    for image, own in zip(images, found, strict=True):
+        assert own.confidences[0] == pytest.approx(
+            model.build().detect(image).confidences[0], abs=1e-3
+        )
 
 
 def test_a_faster_rcnn_is_trained_from_given_weights(rcnn_checkpoint, lake, tmp_path):

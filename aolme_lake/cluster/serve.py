@@ -11,6 +11,8 @@ from contextlib import suppress
 
 import dask
 from distributed import Nanny
+from distributed.comm.addressing import get_address_host
+from distributed.utils import get_ip
 
 from aolme_lake.cluster import machine
 from aolme_lake.cluster.connect import main_module_hidden
@@ -41,6 +43,8 @@ def serve(options: ClusterOptions, allow_unencrypted: bool, say: Callable[[str],
         tempfile.TemporaryDirectory(prefix="aolme-") as scratch,
     ):
         common = {
+            # Left to itself, a worker listens on every address of its machine.
+            "host": get_ip(get_address_host(address)),
             "security": security,
             "local_directory": scratch,
             "silence_logs": logging.CRITICAL,
