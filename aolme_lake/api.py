@@ -74,7 +74,7 @@ class Lake:
         Results are the same for any `workers` and `chunk_minutes`. `on_message` hears at once
         of workers that cannot be used. A failed drive or scheduler raises `Stopped`.
         """
-        from aolme_lake.engine.pipeline import load_pipeline
+        from aolme_lake.engine.pipeline_files import load_pipeline
         from aolme_lake.engine.run import RunOptions, run
 
         if chunk_minutes is not None and chunk_minutes < 1:
@@ -86,14 +86,15 @@ class Lake:
 
     def scan(self, *sources: AnyPath) -> Report:
         """Catalogue the videos, with the regions and rosters beside them. Nothing is analysed."""
-        from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
+        from aolme_lake.engine.pipeline import DEFAULT
+        from aolme_lake.engine.pipeline_files import load_pipeline
         from aolme_lake.engine.run import scan
 
         return scan(self.path, list(map(Path, sources)), load_pipeline(DEFAULT))
 
     def status(self, pipeline: AnyPath | None = None) -> pd.DataFrame:
         """A row per video, with its `state` and `why`. By default, against its last pipeline."""
-        from aolme_lake.engine.pipeline import load_pipeline
+        from aolme_lake.engine.pipeline_files import load_pipeline
         from aolme_lake.engine.status import status
 
         return status(self._open().root, load_pipeline(os.fspath(pipeline)) if pipeline else None)
@@ -146,14 +147,14 @@ class Lake:
         for poses of a video that the lake lacks.
         """
         from aolme_lake.engine.declared import Declared
-        from aolme_lake.engine.writer import import_files
+        from aolme_lake.engine.updating import import_files
 
         declared = Declared.checked(coder, exhaustive, activities, video, session, fps)
         return import_files(self.path, list(map(Path, sources)), declared, on_file, on_session)
 
     def remove_imports(self, *paths: AnyPath) -> Report:
         """Stop counting what was imported from these files or folders. What it replaced returns."""
-        from aolme_lake.engine.writer import remove_imports
+        from aolme_lake.engine.updating import remove_imports
 
         return remove_imports(self.path, list(map(Path, paths)))
 
@@ -234,7 +235,7 @@ class Lake:
 
         `keypoints` is `head`, `arms` or `upper-body`, and `thresholds` is `group` or `paper`.
         """
-        from aolme_lake.engine.writer import train_states
+        from aolme_lake.engine.updating import train_states
 
         settings = {"keypoints": keypoints, "states": states, "seed": seed}
         settings |= {"window_s": window_s, "thresholds": thresholds}
@@ -349,7 +350,7 @@ class Lake:
     ) -> pd.DataFrame:
         """Average precision at IoU 0.5 for each class, on a file of boxed pictures."""
         from aolme_lake.answers.detector_scores import evaluate_detector
-        from aolme_lake.engine.pipeline import load_pipeline
+        from aolme_lake.engine.pipeline_files import load_pipeline
 
         settings = load_pipeline(os.fspath(pipeline), self.path, models)
         return evaluate_detector(Path(annotations), settings, min_area)
@@ -424,7 +425,7 @@ class Lake:
 
         store = Store.create(self.path) if create else Store.open(self.path)
         if store.is_behind():
-            from aolme_lake.engine.writer import catch_up
+            from aolme_lake.engine.updating import catch_up
 
             catch_up(store)
         return store

@@ -18,7 +18,8 @@ import pyarrow as pa
 from aolme_lake.activity.grid import BLOCK_S
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.video_file import VideoFile
-from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.engine.plan import MOST_BLOCKS
 from aolme_lake.engine.writer import writing
 from aolme_lake.lake.parquet import as_table, partition_file, to_bytes

@@ -16,7 +16,8 @@ from dask.system import CPU_COUNT
 
 from aolme_lake import Lake
 from aolme_lake.engine.downloads import DOWNLOADS, fetch
-from aolme_lake.engine.pipeline import Pipeline, load_pipeline
+from aolme_lake.engine.pipeline import Pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.posture.regression import multilevel_regression
 from aolme_lake.vision.boxes import as_boxes
 from aolme_lake.vision.keypoints import whereabouts, with_neck

@@ -9,7 +9,8 @@ import av
 import numpy as np
 import typer
 
-from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.lake.records import load_records
 from benchmarks import large_lake
 from benchmarks.rig import AOLME, Rig

@@ -8,7 +8,8 @@ import numpy as np
 
 from aolme_lake.activity.grid import BLOCK_S, SEGMENT_S
 from aolme_lake.drawn.classroom import SIZE, Classroom
-from aolme_lake.engine.pipeline import DEFAULT, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.vision.boxes import Detections, as_boxes, iou
 from aolme_lake.vision.projection import project_hands
 from aolme_lake.vision.tracking import KeyboardTracker

@@ -13,7 +13,7 @@ import torch
 from aolme_lake import AolmeError, Lake
 from aolme_lake.answers.detector_scores import load_picture
 from aolme_lake.drawn.classroom import Classroom
-from aolme_lake.engine.pipeline import load_pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.formats.boxed_pictures import BoxedPicture, read_boxed_pictures
 from aolme_lake.lake.store import Store
 from aolme_lake.learning import augmentation_search

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from aolme_lake import AolmeError, Lake
+from aolme_lake.activity.edits import SeatAt, SeatChoice
 from aolme_lake.answers.ask import QUESTIONS
 from aolme_lake.engine.downloads import DOWNLOADS
+from aolme_lake.engine.editor import Editor
 from aolme_lake.formats.poses import OPENPOSE_ORDER
 from aolme_lake.vision.keypoints import with_neck
 from benchmarks import posture
@@ -174,6 +176,19 @@ def test_drawn_regions_name_the_poses_and_only_students_make_the_class(lake, tmp
     lake.withdraw(person="Elm")
     assert lake.sql("SELECT max(people) FROM transitions").squeeze() == 2
     assert set(lake.sql("FROM poses")["person"]) == {"Ash", "Fir", "Alex"}
+    lake.train_states()
+    assert list(lake.models()["withdrawn_sessions"].notna()) == [True, False]
+
+
+def test_a_seat_of_poses_is_named_in_the_dashboard(lake, tmp_path):
+    lake.import_files(
+        write_coco(Lecture(4, 1).generate()[0] / (3, 3, 1), tmp_path / f"{VIDEO}.json"), fps=2
+    )
+    x, y, width, height = lake.sql("SELECT x, y, width, height FROM regions ORDER BY x").iloc[1]
+    at = SeatAt(part=1, time_s=0, across=(x + width / 2) / 858, down=(y + height / 2) / 480)
+    choice = SeatChoice(what="name_seat", seat=at, new_name="Elm")
+    Editor(lake._open()).save("C1L1P-A-20170302", "Reviewer", [("C1L1P-A-20170302-c1-p01", choice)])
+    assert set(lake.ask("posture-states")["person"]) == {"seat-1", "Elm", "seat-3", "seat-4"}
 
 
 def test_the_models_are_fetched_checked_and_pose_real_people(lake, shared_data, tmp_path):

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 from aolme_lake import AolmeError, Lake
 from aolme_lake.drawn.classroom import SIZE, Classroom
-from aolme_lake.engine.pipeline import load_pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.model_tables import MODEL_TABLES
 from benchmarks.table_sessions import count_seconds, rates

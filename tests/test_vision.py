@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from aolme_lake.drawn.classroom import Classroom
-from aolme_lake.engine.pipeline import load_pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.vision.boxes import Detections, as_boxes, iou
 from aolme_lake.vision.motion import find_stirs, measure_motion
 from aolme_lake.vision.projection import project_hands

@@ -20,7 +20,7 @@ def list_models(root: Path) -> pd.DataFrame:
         scores = [own[name].mean() if name in own else None for name in ("f1", "auc", "ap50")]
         sessions = len(model.data.get("sessions", {}).get("train", ()))
         made_at = f"{model.made_at:%Y-%m-%d %H:%M}"
-        gone = ", ".join(sorted(filter(withdrawn.touches, model.sessions))) or None
+        gone = ", ".join(withdrawn.sessions_in(model)) or None
         finds = ", ".join(model.jobs)
         rows.append((model.name, finds, model.family, made_at, sessions, *scores, gone))
     return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[-4:-1], float))

@@ -49,12 +49,14 @@ def analyse_batch(
             tally.add(outcome)
             done_s += outcome.job.length_s
             on_progress(done_s, to_do_s)
+    if options.hardware_decoding and "cuda" not in tally.devices:
+        batch.report.notes.append("No GPU took part, so --hardware-decoding did nothing.")
 
 
 class _Tally:
     def __init__(self, batch: Batch, work: list[Chunk], voice: Voice) -> None:
         self._batch, self._voice = batch, voice
-        self._blocks_left = Counter[str]()
+        self._blocks_left, self.devices = Counter[str](), set[str]()
         for whole in work:
             self._blocks_left[whole.video_id] += len(whole.blocks)
         self._videos_left = Counter(batch.catalogue.record_of(v).session for v in self._blocks_left)
@@ -63,6 +65,7 @@ class _Tally:
     def add(self, outcome: Outcome[Chunk]) -> None:
         batch, chunk = self._batch, outcome.job
         batch.report.add_time(outcome.stage_s)
+        self.devices.add(outcome.device)
         where = f"{outcome.worker} ({outcome.device})"
         if outcome.failure:
             self._failures[chunk.video_id][outcome.failure].append(chunk.span)

@@ -11,6 +11,7 @@ from aolme_lake.errors import AolmeError
 from aolme_lake.lake import state_model
 from aolme_lake.lake.models import StoredModel, free_name, store_model
 from aolme_lake.lake.parquet import partition_file, read_table
+from aolme_lake.lake.withdrawals import load_withdrawals
 from aolme_lake.posture.normalise import normalised
 from aolme_lake.posture.states import SUBSETS, StateSettings, fit_states, is_usable, nearest_states
 from aolme_lake.vision.keypoints import NECK, gaps_allowed
@@ -54,7 +55,11 @@ def fit_and_store(
         family=state_model.FAMILY,
         pipeline_settings={},
         settings=settings.model_dump(),
-        data={"sessions": {"train": [session.name for session in files]}, "poses": len(poses)},
+        data={
+            "sessions": {"train": [session.name for session in files]},
+            "poses": len(poses),
+            "without": list(load_withdrawals(root).people),
+        },
     )
     with tempfile.TemporaryDirectory(prefix="aolme-") as work:
         np.savez(weights := Path(work, state_model.WEIGHTS), centres=centres, looks=looks)

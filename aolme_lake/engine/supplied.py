@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from aolme_lake.activity.given import DETECTION_COLUMNS, NOTHING_GIVEN, REGION_COLUMNS, Given
-from aolme_lake.engine.pipeline import DEFAULT, Pipeline, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT, Pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.errors import AolmeError
 from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.regions import drawn_regions

@@ -1,5 +1,6 @@
 """Who and what was withdrawn. This one file keeps their names, and only to keep them out."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.people import RosterRow
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.models import StoredModel
 from aolme_lake.lake.records import SessionRecord
 
 NO_PICTURES = "Someone in this group is withdrawn, so the lake makes no pictures or clips of it."
@@ -33,17 +35,19 @@ class Withdrawals(BaseModel):
     def has_session(self, session: Session | None) -> bool:
         return any(record.session == session for record in self.sessions)
 
-    def may_show_someone(self, name: str) -> bool:
+    def may_show_someone(self, name: str, besides: Collection[str] = ()) -> bool:
         """Whether the session or video of this name is of a withdrawn person's group."""
         return any(
             f"{name}-".startswith(f"{session.group_name}-")
-            for person in self.people.values()
+            for stand_in, person in self.people.items()
+            if stand_in not in besides
             for session, _ in person.known_as
         )
 
-    def touches(self, session_name: str) -> bool:
-        is_whole = any(record.session.name == session_name for record in self.sessions)
-        return is_whole or self.may_show_someone(session_name)
+    def sessions_in(self, model: StoredModel) -> list[str]:
+        """Those of a model's sessions in which it saw what is now withdrawn."""
+        whole, without = {own.session.name for own in self.sessions}, model.data.get("without", ())
+        return sorted(n for n in model.sessions if n in whole or self.may_show_someone(n, without))
 
 
 def withdrawals_file(root: Path) -> Path:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from aolme_lake.engine.pipeline import load_pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.errors import AolmeError, InputError
 from aolme_lake.formats.boxed_pictures import common_label
 from aolme_lake.lake.ledger import sha256_of

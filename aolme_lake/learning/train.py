@@ -14,7 +14,8 @@ from aolme_lake.activity.rules import EpisodeRules, ProposalRules
 from aolme_lake.cluster.dispatch import Cluster
 from aolme_lake.cluster.work import Voice
 from aolme_lake.engine.downloads import fetch
-from aolme_lake.engine.pipeline import DEFAULT, Model, Pipeline, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT, Model, Pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.errors import AolmeError
 from aolme_lake.formats.cells import ACTIVITIES
 from aolme_lake.lake.files import UNFINISHED

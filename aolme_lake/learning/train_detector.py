@@ -11,7 +11,8 @@ from aolme_lake.answers.detector_scores import average_precisions, load_picture
 from aolme_lake.cluster.dispatch import Cluster
 from aolme_lake.cluster.options import ClusterOptions
 from aolme_lake.cluster.work import Voice
-from aolme_lake.engine.pipeline import DEFAULT, Pipeline, load_pipeline
+from aolme_lake.engine.pipeline import DEFAULT, Pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.ledger import sha256_of
 from aolme_lake.lake.models import StoredModel, free_name, store_model

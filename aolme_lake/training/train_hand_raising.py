@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from aolme_lake.activity.stance import STILL_DESCRIPTORS, describe_stills
 from aolme_lake.engine.downloads import DOWNLOADS, fetch
-from aolme_lake.engine.pipeline import load_pipeline
+from aolme_lake.engine.pipeline_files import load_pipeline
 from aolme_lake.training.basics import read_picture
 from aolme_lake.training.export import export_onnx
 from aolme_lake.vision.boxes import areas, as_boxes, iou
