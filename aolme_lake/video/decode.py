@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, repeat
 from pathlib import Path
 
 import av
@@ -19,6 +19,7 @@ from aolme_lake.video.container import (
 )
 from aolme_lake.video.frame import Converter, Frame
 from aolme_lake.video.info import VideoInfo
+from aolme_lake.video.skipping import worth_decoding
 
 SLACK_S = 0.002
 """Matroska rounds times to milliseconds, so a frame this early still counts as on time."""
@@ -102,18 +103,18 @@ def _decode(
     by_display_time: bool,
     per_s: int,
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    earliest_in_tick: dict[int, float] = {}
+    time_base = float(stream.time_base or 0)
+
+    def tick_of(packet: av.Packet) -> int:
+        return _tick_of((packet.pts or 0) * time_base - info.first_frame_s, per_s)
+
+    chosen = (
+        worth_decoding(packets, stream, tick_of) if by_display_time else zip(packets, repeat(True))
+    )
     damaged = False
     time_s = 0.0
-    for packet in chain(packets, [None]):
-        if packet is not None and by_display_time and packet.pts is not None:
-            # A frame that no other builds on is decoded only if it may be its tick's first.
-            shown_s = packet.pts * float(packet.time_base) - info.first_frame_s
-            tick = _tick_of(shown_s, per_s)
-            earliest_in_tick[tick] = min(earliest_in_tick.get(tick, math.inf), shown_s)
-            stream.codec_context.skip_frame = (
-                "DEFAULT" if earliest_in_tick[tick] == shown_s else "NONREF"
-            )
+    for packet, is_wanted in chain(chosen, [(None, True)]):
+        stream.codec_context.skip_frame = "DEFAULT" if is_wanted else "NONREF"
         try:
             frames = stream.decode(packet)
         except (av.InvalidDataError, av.PermissionError, av.ArgumentError):
