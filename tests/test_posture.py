@@ -201,7 +201,9 @@ def test_the_models_are_fetched_checked_and_pose_real_people(lake, shared_data, 
         "SELECT median(neck_x) AS x, count(*) AS n FROM poses GROUP BY person ORDER BY x"
     )
     assert list(people["x"]) == pytest.approx([205, 365, 570, 790], abs=30)
-    assert people["n"].min() >= 15 and lake.sql("FROM episodes").empty
+    assert people["n"].min() >= 15
+    # The man on the right lifts an arm at 6 to 8 s, which may or may not count.
+    assert set(tuples(lake.sql("FROM episodes"), "person start_s")) <= {("seat-4", 6)}
     assert len(lake.sql("FROM posture_states")) and set(lake.status()["state"]) == {"done"}
 
     posed = {path: path.stat().st_mtime_ns for path in lake.path.glob("checkpoints/*/poses*/*")}

@@ -24,7 +24,7 @@ IMAGE = Classroom(3, 60).draw(5)[0]
 
 def test_the_shipped_weights_are_small_and_hold_no_paths():
     files = list(SHIPPED_WEIGHTS.glob("*.onnx"))
-    assert len(files) == 5 and sum(path.stat().st_size for path in files) < 25e6
+    assert len(files) == 6 and sum(path.stat().st_size for path in files) < 25e6
     assert not any(b"site-packages" in path.read_bytes() for path in files)
 
 
