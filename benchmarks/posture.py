@@ -157,7 +157,7 @@ def simulated_reports(seed: int, effect: float, people: int = 14, each: int = 20
 
 
 @app.command()
-def regression(trials: int = 1000) -> None:
+def regression(trials: int = 8000) -> None:
     for people, effect in ((14, 0), (4, 0), (14, 0.3)):
         fits = pd.DataFrame(
             multilevel_regression(simulated_reports(seed, effect, people)) for seed in range(trials)

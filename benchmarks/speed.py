@@ -1,4 +1,4 @@
-"""The whole `aolme run` process beside the decode floor: `python -m benchmarks.speed`."""
+"""Each everyday command beside the decode floor: `python -m benchmarks.speed`."""
 
 import csv
 import subprocess
@@ -89,7 +89,7 @@ def five_seat_videos(count: int = 6) -> list[Path]:
     return sorted(build_sessions(WORK / f"speed-{count}", *options).rglob("*.mp4"))
 
 
-def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
+def main(minutes: int = 30, videos: int = 6, rounds: int = 1) -> None:
     """Each video is a five-seat session of its own. Give a multiple of the number of cores."""
     sources = five_seat_videos(videos)
     with tempfile.TemporaryDirectory() as scratch:
@@ -115,15 +115,11 @@ def main(minutes: int = 30, videos: int = 6, rounds: int = 2) -> None:
         print(
             f"automatic seats: {found.wall_s:.1f} s, {found.wall_s / run.wall_s:.2f} times the run"
         )
-        paper = measure(
-            [AOLME, "run", *sources, "--pipeline", "paper", "--lake", Path(scratch, "lake-paper")]
-        )
-        times = paper.wall_s / (videos * SOURCE_S) / (floor.wall_s / video_s)
-        print(f"paper, on {videos} minutes: {paper.wall_s:.1f} s, {times:.1f} times the floor")
         commands = {
             "run with nothing to do": ["run", folder],
             "scan": ["scan", folder],
             "status": ["status"],
+            "check": ["check"],
             "sql": ["sql", "SELECT count(*) FROM detections"],
             "ask": ["ask", "who-typed-most"],
             "--help": ["run", "--help"],

@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from aolme_lake import AolmeError, Lake
-from aolme_lake.activity.edits import SeatAt, SeatChoice, Verdict
+from aolme_lake.activity.edits import Rename, SeatAt, SeatChoice, Verdict
 from aolme_lake.engine.editor import Editor
 from aolme_lake.lake.models import StoredModel, store_model
 from aolme_lake.lake.records import load_video
@@ -95,6 +95,11 @@ def test_a_child_is_erased_and_no_neighbour_gets_their_minutes(own_copy, tmp_pat
     assert not any("8.75" in page.read_text() for page in lake.path.glob("inputs/ledger/*"))
     assert lake.check().empty and set(lake.status()["state"]) == {"done"}
     assert find_examples(Store.open(lake.path), "writing", ()).examples.empty
+    assert "Someone is withdrawn" in lake.ask("who-typed-most").attrs["notes"][-1]
+    with pytest.raises(AolmeError, match="cannot get a name"):
+        editor.save(
+            FIRST, "Reviewer", [(f"{FIRST}-c1-p01", Rename(person="withdrawn-1", new_name="M"))]
+        )
     with pytest.raises(AolmeError, match="withdrawn"):
         lake.export_video(tmp_path / "clip", f"{FIRST}-c1-p01")
 

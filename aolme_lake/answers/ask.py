@@ -94,6 +94,7 @@ def ask(store: Store, name: str, chosen: Chosen, options: Mapping[str, object]) 
         *(_about_audits(answer) if is_audited else ()),
         *(_caveats(sessions, bool(is_audited)) if "observed_share" in answer else ()),
         *_about_people(answer, values),
+        *_about_withdrawals(store, sessions),
     ]
     if sessions.empty and chosen.given():
         answer.attrs["notes"] = ["No session has these keys. `aolme status` lists the sessions."]
@@ -173,6 +174,17 @@ def _about_people(answer: pd.DataFrame, values: Mapping[str, object]) -> Iterato
         yield f"Nothing is known of {values['person']!r} here. `aolme ask who-is-who` lists all."
     elif values.get("person") and "person_id" in answer and answer["person_id"].nunique() > 1:
         yield f"Several people are called {values['person']!r}: {_listed(answer['person_id'])}."
+
+
+def _about_withdrawals(store: Store, sessions: pd.DataFrame) -> Iterator[str]:
+    # Most lakes have none, and are spared the import.
+    if (store.root / "inputs" / "withdrawn.json").exists():
+        from aolme_lake.lake.withdrawals import load_withdrawals
+
+        if names := list(
+            filter(load_withdrawals(store.root).may_show_someone, sessions["session"])
+        ):
+            yield f"Someone is withdrawn from {_listed(names)}. Only the others count there."
 
 
 def _listed(names: Any) -> str:

@@ -50,6 +50,9 @@ class Editor:
             parts = {part.video_id: part for part in self._inputs(session).parts}
             if gone := {video_id for video_id, _ in edits} - set(parts):
                 raise AolmeError(f"The lake no longer has {min(gone)}. Load the page again.")
+            renamed = {edit.person.casefold() for _, edit in edits if isinstance(edit, Rename)}
+            if renamed & self._ledger.withdrawn.people.keys():
+                raise AolmeError("That place is a withdrawn person's, so it cannot get a name.")
             step = self._append([_entry(parts[video_id], author, edit) for video_id, edit in edits])
         self._after(step)
         return step.id
@@ -72,6 +75,8 @@ class Editor:
     def undo(self, step_id: str) -> None:
         with self._editing():
             steps = [step for step in self._ledger.imports if step.id == step_id]
+            if any(step.is_redacted for step in steps):
+                raise AolmeError("That edit says where a withdrawn person is, so it must stay.")
             if steps:
                 self._store.flag_unpublished(step_id)
                 self._ledger.append(removed=[step_id])

@@ -31,8 +31,8 @@ def erase(store: Store, catalogue: Catalogue, ledger: Ledger, report: Report) ->
         store.commit(contents | {withdrawals_file(root): withdrawn.model_dump_json().encode()})
         ledger.refresh()
     report.notes += [
-        f"{path}: it holds a withdrawn session or person. The lake keeps nothing of them, "
-        "and no copy of this file."
+        f"{path}: it holds a withdrawn session or person. Their rows are erased, "
+        "and the lake keeps no copy of this file."
         for path in sorted({source.path for source in redactor.redacted if source.sha256})
     ]
     for path in [*_spare_inputs(root, ledger), *_pictures(root, catalogue, withdrawn)]:
