@@ -68,7 +68,10 @@ def fit_and_store(
     answer = pd.DataFrame(
         {"state": range(1, settings.states + 1), "share_of_poses": shares.round(3)}
     )
-    note = f"{name} was fitted on {len(files)} sessions, and now gives every session its states."
+    note = (
+        f"{name} was fitted on {len(poses):,} poses of {len(files)} sessions. It gives every "
+        "session its states, later ones too, until `aolme train states` fits new ones."
+    )
     answer.attrs |= {"model": name, "notes": [note]}
     return answer
 
