@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from aolme_lake.cluster.options import PATIENCE_MINUTES, ClusterOptions
-from aolme_lake.engine.report import Report
+from aolme_lake.engine.report import Report, quietly
 from aolme_lake.engine.report import Withdrawal as Withdrawal
 from aolme_lake.errors import AolmeError
 
@@ -39,10 +39,6 @@ class SessionKeys(TypedDict, total=False):
     date: dt.date | str | None
 
 
-def _quietly(done: float, total: float) -> None:
-    pass
-
-
 class Lake:
     """A folder of results. `run`, `scan` or `import_files` makes it."""
 
@@ -64,8 +60,8 @@ class Lake:
         chunk_minutes: int | None = None,
         patience_minutes: float = PATIENCE_MINUTES,
         wait_minutes: float | None = None,
-        on_progress: OnProgress = _quietly,
-        on_message: Callable[[str], None] = lambda message: None,
+        on_progress: OnProgress = quietly,
+        on_message: Callable[[str], None] = quietly,
     ) -> Report:
         """Analyse the videos in these files and folders, doing only what is not done yet.
 
@@ -99,7 +95,7 @@ class Lake:
 
         return status(self._open().root, load_pipeline(os.fspath(pipeline)) if pipeline else None)
 
-    def check(self, *, repair: bool = False, on_progress: OnProgress = _quietly) -> pd.DataFrame:
+    def check(self, *, repair: bool = False, on_progress: OnProgress = quietly) -> pd.DataFrame:
         """A row for each `fault`, `gap` or `note`. `repair` first mends what it can."""
         from aolme_lake.answers import check
 
@@ -136,8 +132,8 @@ class Lake:
         video: str | None = None,
         session: str | None = None,
         fps: float | None = None,
-        on_file: OnProgress = _quietly,
-        on_session: OnProgress = _quietly,
+        on_file: OnProgress = quietly,
+        on_session: OnProgress = quietly,
     ) -> Report:
         """Read labels, regions, rosters and the like. The report's `files` has a line for each.
 
@@ -254,7 +250,7 @@ class Lake:
         device: str | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
-        on_progress: Callable[[str], None] = lambda message: None,
+        on_progress: Callable[[str], None] = quietly,
         **dyadic: Any,
     ) -> pd.DataFrame:
         """Train on the lake's labels, and store the model under the answer's `attrs["model"]`.
@@ -298,7 +294,7 @@ class Lake:
         device: str | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
-        on_progress: Callable[[str], None] = lambda message: None,
+        on_progress: Callable[[str], None] = quietly,
     ) -> pd.DataFrame:
         """Train on boxed pictures, and store the model under the answer's `attrs["model"]`.
 
@@ -472,7 +468,7 @@ def transcode(
     out: AnyPath,
     quality: int = 2,
     workers: int | None = None,
-    on_progress: OnProgress = _quietly,
+    on_progress: OnProgress = quietly,
 ) -> Report:
     """Copy videos into `out` at the lab's quality 2 or 3, with their sound. No lake is needed."""
     from aolme_lake.engine.transcode import transcode
@@ -498,7 +494,7 @@ def worker(
 
 def demo(
     lake: AnyPath | None = None,
-    on_progress: OnProgress = _quietly,
+    on_progress: OnProgress = quietly,
 ) -> tuple[Lake, Report]:
     """Draw lessons in `./aolme-demo`, and analyse the two that its `truth.csv` tells of."""
     from aolme_lake.drawn.corpus import draw_corpus

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
-from dask.system import CPU_COUNT
 
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import InputError
 from aolme_lake.lake.withdrawals import NO_PICTURES, load_withdrawals
 from aolme_lake.video.container import open_video
-from aolme_lake.video.encode import QUALITIES, encode
+from aolme_lake.video.encode import ALL_CORES, QUALITIES, encode
 
 QUALITY = QUALITIES[2]._replace(preset="superfast")
 MOST_CACHED_BYTES = 20 * 10**9
@@ -79,7 +78,7 @@ class Proxies:
             self._folder.mkdir(exist_ok=True)
             self._make_room()
             encode(
-                file.path, file.info, unfinished, QUALITY, threads=CPU_COUNT, on_second=on_second
+                file.path, file.info, unfinished, QUALITY, threads=ALL_CORES, on_second=on_second
             )
             unfinished.rename(self._path(file))
             with self._lock:

@@ -26,17 +26,17 @@ from aolme_lake.lake.store import Store
 from .guard import Guard, own_names
 from .pages import corpus, posture, questions, review, seats, session, sql
 from .routes import routes
-from .shell import WEB, render, set_up_panel
+from .shell import WEB, Page, render, set_up_panel
 from .site import Site
 
 PAGES = {
-    "/": corpus,
-    "/session": session,
-    "/questions": questions,
-    "/seats": seats,
-    "/review": review,
-    "/posture": posture,
-    "/sql": sql,
+    "/": Page("Corpus", corpus.build, ("tabulator",)),
+    "/session": Page("Session", session.build),
+    "/questions": Page("Questions", questions.build, ("tabulator",)),
+    "/seats": Page("Seats", seats.build),
+    "/review": Page("Review", review.build),
+    "/posture": Page("Posture", posture.build),
+    "/sql": Page("SQL", sql.build, ("tabulator", "codeeditor")),
 }
 LEAST_PASSWORD_LENGTH = 8
 
@@ -126,7 +126,7 @@ def _listen(site: Site, settings: Settings, secret: str, names: list[str]) -> An
 
 
 def _app(site: Site, route: str) -> Callable[[], Any]:
-    return lambda: render(site, route, PAGES[route].build)
+    return lambda: render(site, PAGES, route)
 
 
 def _read_logins(path: Path) -> dict[str, str]:

@@ -2,10 +2,10 @@
 
 import getpass
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import panel as pn
 
@@ -15,15 +15,6 @@ from .site import Site
 from .widgets import notice
 
 WEB = Path(__file__).with_name("web")
-TITLES = {
-    "/": "Corpus",
-    "/session": "Session",
-    "/questions": "Questions",
-    "/seats": "Seats",
-    "/review": "Review",
-    "/posture": "Posture",
-    "/sql": "SQL",
-}
 POLL_MS = 1500
 
 
@@ -56,24 +47,27 @@ class Visit:
         pn.state.add_periodic_callback(while_open, POLL_MS)
 
 
+class Page(NamedTuple):
+    title: str
+    build: Callable[[Visit], Any]
+    extensions: tuple[str, ...] = ()
+    """Of Panel. Each is a large script, so a page loads only its own."""
+
+
 def set_up_panel() -> None:
     pn.config.raw_css.append((WEB / "widgets.css").read_text("utf-8"))
 
 
-def render(site: Site, route: str, build: Callable[[Visit], Any]) -> pn.Template:
-    pn.extension(
-        *{"/sql": ["tabulator", "codeeditor"], "/": ["tabulator"], "/questions": ["tabulator"]}.get(
-            route, []
-        )
-    )
+def render(site: Site, pages: Mapping[str, Page], route: str) -> pn.Template:
+    pn.extension(*pages[route].extensions)
     visit = Visit(site)
     try:
-        body = build(visit)
+        body = pages[route].build(visit)
     except AolmeError as error:
         body = notice(str(error), "problem")
     page = pn.Template((WEB / "page.html").read_text("utf-8"))
     page.add_panel("body", body)
-    page.add_variable("pages", TITLES)
+    page.add_variable("pages", {where: own.title for where, own in pages.items()})
     page.add_variable("here", route)
     page.add_variable("lake_name", escape(site.store.root.name))
     page.add_variable("user", escape(visit.user or ""))

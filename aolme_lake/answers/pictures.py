@@ -1,6 +1,5 @@
 """One frame, or an excerpt of a video, with the lake's boxes drawn in."""
 
-import os
 from pathlib import Path
 
 import av
@@ -11,7 +10,7 @@ from aolme_lake.corpus.names import WORKING_QUALITY
 from aolme_lake.errors import AolmeError
 from aolme_lake.lake.store import Store
 from aolme_lake.video.decode import sample_frames
-from aolme_lake.video.encode import QUALITIES, encode
+from aolme_lake.video.encode import ALL_CORES, QUALITIES, encode
 
 
 def write_snapshot(store: Store, video: str, time_s: float, out: Path) -> None:
@@ -43,6 +42,6 @@ def write_excerpt(overlay: Overlay, start_s: float, end_s: float, folder: Path) 
         return av.VideoFrame.from_ndarray(image, format="bgr24")
 
     name = f"{overlay.video_id}_excerpt_{start_s:.0f}-{end_s:.0f}s.mp4"
-    quality, threads = QUALITIES[WORKING_QUALITY], os.cpu_count() or 1
+    quality, threads = QUALITIES[WORKING_QUALITY], ALL_CORES
     encode(overlay.path, overlay.info, folder / name, quality, (start_s, end_s), redraw, threads)
     return name

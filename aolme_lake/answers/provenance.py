@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from aolme_lake.engine.pipeline import Pipeline
+from aolme_lake.lake.bulk import in_bulk
 from aolme_lake.lake.ledger import EDIT_FORM, Ledger
 from aolme_lake.lake.records import Result, load_records
 from aolme_lake.publishing.entered import Entered
 
 
+@in_bulk()
 def provenance(root: Path, video_ids: dict[str, str], deidentify: bool) -> dict[str, Any]:
     """`video_ids` gives the name under which the export shows each video."""
     records = list(load_records(root).values())

@@ -9,7 +9,7 @@ import pandas as pd
 from aolme_lake.answers import timeline
 from aolme_lake.formats.boris_project import write_project
 from aolme_lake.formats.csv_text import write_csv
-from aolme_lake.formats.elan import write_elan
+from aolme_lake.formats.elan import Turns, write_elan
 from aolme_lake.formats.workbook import write_workbook
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
@@ -86,7 +86,7 @@ def _with_boxes(tables: Tables) -> pd.DataFrame:
 
 def _elan(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
     """One for each video, since ELAN plays no videos in a row."""
-    episodes = dict(iter(tables["episodes"].groupby("video_id")))
+    turns = _turns(tables)
     tiers = {
         session: sorted(set(zip(rows["person"], rows["activity"], strict=True)))
         for session, rows in _coded(tables).groupby("session")
@@ -94,14 +94,14 @@ def _elan(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
     written = []
     videos: list[Any] = list(_videos(tables).itertuples())
     for video in videos:
-        own, name = episodes.get(video.video_id, tables["episodes"][:0]), f"{video.video_id}.eaf"
+        own, name = turns(video.video_id), f"{video.video_id}.eaf"
         write_elan(folder / name, str(video.link), tiers.get(video.session, []), own)
         written.append((name, len(own)))
     return written
 
 
 def _boris(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
-    write_project(folder / "aolme.boris", _videos(tables), _coded(tables), tables["episodes"])
+    write_project(folder / "aolme.boris", _videos(tables), _coded(tables), _turns(tables))
     return [("aolme.boris", len(tables["episodes"]))]
 
 
@@ -118,6 +118,13 @@ def _maps(
         (folder / f"{session}.html").write_text(page, "utf-8")
         written.append((f"{session}.html", len(own["episodes"])))
     return written
+
+
+def _turns(tables: Tables) -> Callable[[str], Turns]:
+    """By `video_id`."""
+    rows = tables["episodes"][["person", "activity", "start_s", "end_s"]].to_numpy()
+    lines = tables["episodes"].groupby("video_id").indices
+    return lambda video_id: rows[lines.get(video_id, [])].tolist()
 
 
 def _coded(tables: Tables) -> pd.DataFrame:

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import product
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -17,6 +19,7 @@ Group = tuple[int | None, int | None, str | None, str | None]
 ANY_GROUP: Group = (None, None, None, None)
 
 
+@lru_cache(4096)
 def name_key(name: str) -> str:
     """Equal for `Kid 091` and `kid91`, and for `Robin` and `ROBIN`."""
     key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -125,8 +128,18 @@ class Roster:
                 self._merge(file, row)
             else:
                 self._plain[name_key(row.name)].append((file, row))
+        # Each session asks about its own group, which must not cost a pass over everyone.
+        self._by_name_and_group: dict[tuple[str, tuple], list[_Listed]] = defaultdict(list)
+        placed = [(row, row.group) for own in self._plain.values() for _, row in own]
         for listed in self._listed:
-            self._by_name[name_key(listed.row.name)].append(listed)
+            self._by_name[key := name_key(listed.row.name)].append(listed)
+            for group in set(listed.groups):
+                self._by_name_and_group[key, group].append(listed)
+                placed.append((listed.row, group))
+        self._students: dict[Group, set[str]] = defaultdict(set)
+        for row, group in placed:
+            if row.role != "facilitator":
+                self._students[group].add(row.student_code or row.kid_number or row.name)
 
     def _merge(self, file: str, row: RosterRow) -> None:
         def is_same(other: RosterRow) -> bool:
@@ -152,15 +165,7 @@ class Roster:
 
     def members(self, session: Session) -> list[str]:
         """A name for each student whom the roster puts in this very group."""
-        rows = [(each.row, group) for each in self._listed for group in each.groups]
-        rows += [(row, row.group) for own in self._plain.values() for _, row in own]
-        return sorted(
-            {
-                row.student_code or row.kid_number or row.name
-                for row, group in rows
-                if row.role != "facilitator" and group == session[:4]
-            }
-        )
+        return sorted(self._students.get(session[:4], ()))
 
     def identify(
         self,
@@ -211,10 +216,14 @@ class Roster:
 
     def _namesakes(self, key: str, clues: "_Clues") -> list[_Listed]:
         """A student elsewhere may have the name of this session's facilitator as a pseudonym."""
+        groups = product(*((own, None) for own in clues.session[:4]))
+        near = [each for own in groups for each in self._by_name_and_group.get((key, own), ())]
+        near += [each for code in clues.names_in_group for each in self._by_code.get(code, ())]
         namesakes = [
             each
-            for each in self._by_name.get(key, [])
-            if each.may_be_in(clues.session) or clues.is_in_group(each)
+            for each in dict.fromkeys(near)
+            if name_key(each.row.name) == key
+            and (each.may_be_in(clues.session) or clues.is_in_group(each))
         ]
         if key not in clues.facilitators:
             return namesakes

@@ -27,8 +27,7 @@ def erase(store: Store, catalogue: Catalogue, ledger: Ledger, report: Report) ->
     pages, withdrawn = redactor.changed_pages(), redactor.withdrawn
     if pages or withdrawn != ledger.withdrawn:
         withdrawn.rewrites += 1
-        contents = {path: page.to_bytes() for path, page in pages.items()}
-        store.commit(contents | {withdrawals_file(root): withdrawn.model_dump_json().encode()})
+        store.commit(pages | {withdrawals_file(root): withdrawn.model_dump_json().encode()})
         ledger.refresh()
     report.notes += [
         f"{path}: it holds a withdrawn session or person. Their rows are erased, "

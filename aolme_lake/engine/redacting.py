@@ -15,7 +15,7 @@ from aolme_lake.activity.edits import Audit, AuditVerdict, Edit, Verdict
 from aolme_lake.corpus.names import Session
 from aolme_lake.corpus.people import RosterRow, name_key
 from aolme_lake.formats.contents import Entry
-from aolme_lake.lake.ledger import Import, Page
+from aolme_lake.lake.ledger import Import
 from aolme_lake.lake.parquet import partition_file, read_table
 from aolme_lake.lake.records import SessionRecord
 from aolme_lake.lake.withdrawals import Withdrawals
@@ -43,13 +43,8 @@ class Redactor:
             # A roster may put them in a further group.
             self._stand_ins(session, self._inputs(session).members)
 
-    def changed_pages(self) -> dict[Path, Page]:
-        pages = {}
-        for path, page in self._ledger.read_pages():
-            imports = list(map(self._import, page.imports))
-            if imports != page.imports:
-                pages[path] = page.model_copy(update={"imports": imports})
-        return pages
+    def changed_pages(self) -> dict[Path, bytes]:
+        return self._ledger.rewritten(self._import)
 
     def _import(self, source: Import) -> Import:
         entries, names_by_entry, emptied = [], {}, set()

@@ -46,3 +46,7 @@ class Withdrawal:
     videos: list[Path]
     """The footage itself, which is never changed."""
     notes: list[str] = field(default_factory=list)
+
+
+def quietly(*told: object) -> None:
+    """For a caller who does not want to hear of progress."""

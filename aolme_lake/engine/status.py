@@ -11,6 +11,7 @@ from aolme_lake.corpus.sessions import missing_parts
 from aolme_lake.engine.pipeline import Pipeline
 from aolme_lake.engine.plan import damage_in, work_left
 from aolme_lake.engine.supplied import LastPipelines
+from aolme_lake.lake.bulk import in_bulk
 from aolme_lake.lake.ledger import Ledger
 from aolme_lake.lake.records import VideoRecord, load_records
 from aolme_lake.publishing.entered import Entered
@@ -21,6 +22,7 @@ from aolme_lake.publishing.session import SessionInputs
 COLUMNS = ["session", "camera", "part", "file_name", "minutes", "state", "why"]
 
 
+@in_bulk()
 def status(root: Path, pipeline: Pipeline | None) -> pd.DataFrame:
     """Without a pipeline, each video is held against the one last run on it, as it is now."""
     pipelines = LastPipelines(root, pipeline)

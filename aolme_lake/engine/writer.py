@@ -15,7 +15,7 @@ from aolme_lake.engine.declared import Declared
 from aolme_lake.engine.erasing import erase
 from aolme_lake.engine.fitting_states import TooFewPoses, fit_and_store, needs_states
 from aolme_lake.engine.importing import Importer
-from aolme_lake.engine.report import Report
+from aolme_lake.engine.report import Report, quietly
 from aolme_lake.engine.upgrade import upgrade
 from aolme_lake.errors import Stopped
 from aolme_lake.lake.files import drive_faults_explained
@@ -33,10 +33,6 @@ OnStep = Callable[[int, int], None]
 """Called with the number of steps done, and the number in all."""
 
 
-def _quietly(done: int, total: int) -> None:
-    pass
-
-
 class Writer:
     def __init__(self, store: Store, log: RunLog) -> None:
         self.store, self.log, self.report = store, log, Report()
@@ -50,7 +46,7 @@ class Writer:
         self,
         files: Mapping[Path, bool],
         declared: Declared | None = None,
-        on_file: OnStep = _quietly,
+        on_file: OnStep = quietly,
     ) -> None:
         """Import these files, and join all imports to the videos as they now are.
 
@@ -112,7 +108,7 @@ class Writer:
                 self.entered = Entered(self.ledger, self.catalogue.records.values())
             yield
 
-    def publish_all(self, on_session: OnStep = _quietly) -> None:
+    def publish_all(self, on_session: OnStep = quietly) -> None:
         """Any session may have changed: a roster, or a new video's name, can reach them all."""
         self.store.flag_unpublished(WRITER)
         flags = self.store.unpublished()

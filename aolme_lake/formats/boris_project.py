@@ -2,7 +2,7 @@
 
 import datetime as dt
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +10,16 @@ import pandas as pd
 
 from aolme_lake.activity.intervals import union
 from aolme_lake.corpus.names import LAB_FPS
+from aolme_lake.formats.elan import Turns
 
 PLAYERS = 8
 
 
 def write_project(
-    path: Path, videos: pd.DataFrame, coded: pd.DataFrame, episodes: pd.DataFrame
+    path: Path, videos: pd.DataFrame, coded: pd.DataFrame, turns: Callable[[str], Turns]
 ) -> None:
     """An observation for each video, a subject for each person and a state for each activity."""
     now = dt.datetime.now().isoformat(timespec="seconds")
-    by_video = dict(iter(episodes.groupby("video_id")))
     activities, keys = sorted(set(coded["activity"])), {"typing": "t", "writing": "w"}
     rows: Iterable[Any] = videos.itertuples()
     project = {
@@ -43,8 +43,7 @@ def write_project(
             for at, activity in enumerate(activities)
         },
         "observations": {
-            video.video_id: _observation(video, by_video.get(video.video_id, episodes[:0]), now)
-            for video in rows
+            video.video_id: _observation(video, turns(video.video_id), now) for video in rows
         },
         "behavioral_categories": [],
         "behavioral_categories_config": {},
@@ -57,16 +56,14 @@ def write_project(
     path.write_text(json.dumps(project, allow_nan=False), "ascii")
 
 
-def _observation(video: Any, episodes: pd.DataFrame, now: str) -> dict[str, Any]:
+def _observation(video: Any, turns: Turns, now: str) -> dict[str, Any]:
     fps = video.fps if pd.notna(video.fps) else LAB_FPS
     spans: dict[tuple[str, str], list[tuple[float, float]]] = {}
-    for person, activity, start_s, end_s in episodes[
-        ["person", "activity", "start_s", "end_s"]
-    ].to_numpy():
+    for person, activity, start_s, end_s in turns:
         spans.setdefault((person, activity), []).append((start_s, end_s))
     # Events start and stop a state by turns, so two of one state may not share a moment.
     events = sorted(
-        [time_s, *key, "", "", round(time_s * fps)]
+        (time_s, *key, "", "", round(time_s * fps))
         for key, own in spans.items()
         for span in union(own)
         for time_s in span

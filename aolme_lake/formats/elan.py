@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
@@ -16,6 +16,8 @@ from aolme_lake.formats.labels import activity_of, add_empty, add_labels
 
 ACTIVITY_TYPE = "activity"
 """The linguistic type of the tiers that we write. Whatever is on such a tier is an activity."""
+Turns = Sequence[tuple[str, str, float, float]]
+"""One video's episodes: the person, the activity, the start and the end."""
 
 
 def read_elan(path: Path, root: Element, hints: Hints) -> Contents:
@@ -121,9 +123,7 @@ def _meaning(
     return (person, value) if value and tier.get("LINGUISTIC_TYPE_REF") == ACTIVITY_TYPE else None
 
 
-def write_elan(
-    path: Path, video: str, tiers: list[tuple[str, str]], episodes: pd.DataFrame
-) -> None:
+def write_elan(path: Path, video: str, tiers: list[tuple[str, str]], turns: Turns) -> None:
     """A tier for each person and activity, empty ones too, so that a coder can add to them."""
     from pympi import Eaf
 
@@ -141,7 +141,7 @@ def write_elan(
     )
     for person, activity in tiers:
         eaf.add_tier(f"{person} {activity}", ACTIVITY_TYPE, part=person)
-    for person, activity, *span in episodes[["person", "activity", "start_s", "end_s"]].to_numpy():
+    for person, activity, *span in turns:
         start_ms, end_ms = (round(edge * 1000) for edge in span)
         eaf.add_annotation(f"{person} {activity}", start_ms, end_ms, activity)
     eaf.to_file(str(path))

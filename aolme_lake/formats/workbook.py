@@ -14,6 +14,8 @@ from aolme_lake.formats.missing import with_nones
 from aolme_lake.vision.boxes import BOX_COLUMNS
 
 MOST_ROWS = 1_048_575
+BATCH_ROWS = 10_000
+"""As Python objects, rows take ten times the memory."""
 READABLE = (
     "Video name", "Numeric code", "Pseudonym", "Student code",
     "Start time", "End time", "Duration", "w0", "h0", "w", "h",
@@ -38,7 +40,8 @@ def write_workbook(path: Path, episodes: pd.DataFrame) -> None:
             sheet.set_column(1, len(header), 14)
             sheet.write_row(0, 0, header)
         cells = episodes.astype(dict.fromkeys(BOX_COLUMNS, float)).round(3)
-        rows: Iterable[Any] = with_nones(cells).itertuples()
+        batches = (cells[at : at + BATCH_ROWS] for at in range(0, len(cells), BATCH_ROWS))
+        rows: Iterable[Any] = (row for own in batches for row in with_nones(own).itertuples())
         for line, row in enumerate(rows, 1):
             first = round(row.start_s * LAB_FPS)
             frames = max(round(row.end_s * LAB_FPS) - first, 1)

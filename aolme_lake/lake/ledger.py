@@ -6,10 +6,11 @@ Only a withdrawal rewrites these files.
 """
 
 import datetime as dt
+import glob
 import hashlib
 import uuid
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 
 from aolme_lake.errors import AolmeError
 from aolme_lake.formats.contents import Entry
+from aolme_lake.lake.bulk import in_bulk
 from aolme_lake.lake.files import write_atomically
 from aolme_lake.lake.parquet import read_table, to_bytes
 from aolme_lake.lake.withdrawals import load_withdrawals
@@ -58,8 +60,8 @@ class Import(BaseModel):
 
 
 class Page(BaseModel):
-    imports: list[Import] = []
-    removed: list[str] = []
+    imports: tuple[Import, ...] = ()
+    removed: tuple[str, ...] = ()
     """The ids of earlier imports that no longer count."""
 
     def to_bytes(self) -> bytes:
@@ -83,54 +85,66 @@ class Ledger:
         """Every import, oldest first."""
         self._removed_at: dict[str, int] = {}
         """By id, how long the history was then. The same may be imported again later."""
-        self.pages = 0
+        self._pages: list[tuple[bytes, Page]] = []
         self._known_files: set[tuple[Path, int]] = set()
         self._known_contents: set[str] = set()
-        self._rows_by_entry = lru_cache(64)(self._load_rows)
+        # Not a method, or the cycle would keep a used ledger in memory.
+        self._rows_by_entry = lru_cache(64)(partial(_rows_by_entry, self._inputs))
 
     @property
     def imports(self) -> list[Import]:
         """Those that were not removed."""
         return [own for at, own in enumerate(self.history) if self._removed_at.get(own.id, 0) <= at]
 
+    @in_bulk()
     def refresh(self) -> bool:
         """Read the pages that others have added. Returns whether there were any."""
-        withdrawn = load_withdrawals(self.root)
+        withdrawn, parsed = load_withdrawals(self.root), {}
         if is_rewritten := withdrawn.rewrites != self.withdrawn.rewrites:
-            self.withdrawn = withdrawn
+            # Most pages are as they were, and parsing is the main cost.
+            self.withdrawn, parsed = withdrawn, dict(self._pages)
             self._forget()
         known = self.pages
         while (path := self._page_file(self.pages + 1)).exists():
-            self._take(_read_page(path))
+            content = path.read_bytes()
+            self._take(content, parsed.get(content) or _parse(path, content))
         if (
             not known
-            and len(list(path.parent.glob("[0-9]*.json"))) > self.pages
+            and len(glob.glob("[0-9]*.json", root_dir=path.parent)) > self.pages  # noqa: PTH207
             and not path.exists()
         ):
             raise AolmeError(f"{path} is missing. Restore it from a backup.")
         return is_rewritten or self.pages > known
 
-    def read_pages(self) -> Iterator[tuple[Path, Page]]:
-        paths = map(self._page_file, range(1, self.pages + 1))
-        return ((path, _read_page(path)) for path in paths)
+    @property
+    def pages(self) -> int:
+        return len(self._pages)
+
+    def rewritten(self, change: Callable[[Import], Import]) -> dict[Path, bytes]:
+        """The new contents of the pages that this would change."""
+        return {
+            self._page_file(number): Page(imports=imports, removed=page.removed).to_bytes()
+            for number, (_, page) in enumerate(self._pages, 1)
+            if (imports := tuple(map(change, page.imports))) != page.imports
+        }
 
     def _page_file(self, number: int) -> Path:
         return self._pages_folder / f"{number:08}.json"
 
-    def _take(self, page: Page) -> None:
+    def _take(self, content: bytes, page: Page) -> None:
         self._removed_at |= dict.fromkeys(page.removed, len(self.history))
         self.history += page.imports
         files = [each for each in page.imports if each.form != EDIT_FORM]
         self._known_files |= {(each.path, each.modified_ns) for each in files}
         self._known_contents |= {each.sha256 for each in files}
-        self.pages += 1
+        self._pages.append((content, page))
 
     def append(self, imports: Sequence[Import] = (), removed: Sequence[str] = ()) -> None:
         """The caller must be the lake's sole publisher."""
         self.refresh()
-        page = Page(imports=list(imports), removed=list(removed))
-        write_atomically(self._page_file(self.pages + 1), page.to_bytes())
-        self._take(page)
+        page = Page(imports=tuple(imports), removed=tuple(removed))
+        write_atomically(self._page_file(self.pages + 1), content := page.to_bytes())
+        self._take(content, page)
 
     def is_unread(self, path: Path) -> bool:
         """Whether the file holds something that was never imported. One that is gone does not."""
@@ -155,15 +169,20 @@ class Ledger:
         return self._rows_by_entry(source.rows_key).get(entry_number) if source.rows_key else None
 
     def all_rows(self, key: str) -> pd.DataFrame:
-        return read_table(self._inputs / "rows" / f"{key}.parquet").to_pandas(use_threads=False)
-
-    def _load_rows(self, key: str) -> dict[object, pd.DataFrame]:
-        return dict(iter(self.all_rows(key).groupby("entry")))
+        return _all_rows(self._inputs, key)
 
 
-def _read_page(path: Path) -> Page:
+def _all_rows(inputs: Path, key: str) -> pd.DataFrame:
+    return read_table(inputs / "rows" / f"{key}.parquet").to_pandas(use_threads=False)
+
+
+def _rows_by_entry(inputs: Path, key: str) -> dict[object, pd.DataFrame]:
+    return dict(iter(_all_rows(inputs, key).groupby("entry")))
+
+
+def _parse(path: Path, content: bytes) -> Page:
     try:
-        return Page.model_validate_json(path.read_bytes())
+        return Page.model_validate_json(content)
     except ValidationError:
         raise AolmeError(f"{path} is damaged. Restore it from a backup.") from None
 

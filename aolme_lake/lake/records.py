@@ -12,6 +12,7 @@ from aolme_lake.activity.rules import EpisodeRules
 from aolme_lake.corpus.names import Session, session_name_of
 from aolme_lake.corpus.video_file import VideoFile
 from aolme_lake.errors import AolmeError
+from aolme_lake.lake.bulk import in_bulk
 
 
 def digest(*parts: object) -> str:
@@ -88,6 +89,7 @@ class RecordCache:
         self._folder = root / "catalogue"
         self._known: dict[tuple[Path, int, int], SessionRecord] = {}
 
+    @in_bulk()
     def load(self) -> dict[Session, SessionRecord]:
         known = {}
         for path in sorted(self._folder.glob("[!.]*.json")):

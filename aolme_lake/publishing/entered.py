@@ -10,6 +10,7 @@ import pandas as pd
 from aolme_lake.corpus.names import UNKNOWN, Session
 from aolme_lake.corpus.people import Person, Roster
 from aolme_lake.formats.contents import Entry
+from aolme_lake.lake.bulk import in_bulk
 from aolme_lake.lake.ledger import EDIT_FORM, Import, Ledger
 from aolme_lake.lake.records import SessionRecord
 from aolme_lake.lake.state_model import StateModel, current_states
@@ -60,6 +61,7 @@ def _coder(entry: Entry) -> str:
 
 
 class Entered:
+    @in_bulk()
     def __init__(
         self, ledger: Ledger, records: Iterable[SessionRecord], withdrawn: Withdrawals | None = None
     ) -> None:

@@ -31,12 +31,13 @@ def publish(
     Unless `has_run`, its checkpoints are taken to be as they were. Returns notes for the user.
     """
     root, inputs = store.root, SessionInputs(record, entered)
-    paths = {table: partition_file(root, table, record.session) for table in SESSION_TABLES}
-    if not (inputs.parts or inputs.held) or entered.withdrawn.has_session(record.session):
-        store.commit(dict.fromkeys([*paths.values(), record.path(root)]))
-        return []
+    is_gone = not (inputs.parts or inputs.held) or entered.withdrawn.has_session(record.session)
     sources = inputs.digest
-    if record.published == sources and not has_run:
+    if record.published == sources and not (has_run or is_gone):
+        return []
+    paths = {table: partition_file(root, table, record.session) for table in SESSION_TABLES}
+    if is_gone:
+        store.commit(dict.fromkeys([*paths.values(), record.path(root)]))
         return []
     model_sources = model_digest(root, inputs)
     # Which sparse tables a session has is known only from its last publish.

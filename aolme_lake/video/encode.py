@@ -13,6 +13,8 @@ from aolme_lake.video.tracks import PictureTrack, Quality, Redraw, SoundTrack
 
 SEEK_BACK_S = 10
 QUALITIES = {2: Quality(858, 480, 2_500_000), 3: Quality(640, 360, 1_000_000)}
+ALL_CORES = 0
+"""As a number of threads, it leaves the choice to FFmpeg."""
 
 
 def encode(
