@@ -13,7 +13,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
-from itertools import chain
 from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +33,14 @@ from benchmarks.small_corpus import write_boxed_pictures, write_corpus
 from benchmarks.table_sessions import WORK
 from benchmarks.timing import measure, seconds
 
-COLUMNS = ("Command, s", "Python, s", "Dashboard, s", "Memory, MB")
+COLUMNS = COMMAND, PYTHON, DASHBOARD, MEMORY = (
+    "Command, s",
+    "Python, s",
+    "Dashboard, s",
+    "Memory, MB",
+)
+Cell = tuple[str, str]
+"""A feature's name, and a column."""
 
 
 class Feature(NamedTuple):
@@ -152,8 +158,8 @@ def training(folder: Path, size: int) -> Steps:
 GROUPS = {group.__name__: group for group in (corpus, files, video, lecture, training)}
 
 
-def costs(group: Callable[[Path, int], Steps], size: int) -> Iterator[tuple[str, str, float]]:
-    """The command and its twin each work in a folder of their own."""
+def costs(group: Callable[[Path, int], Steps], size: int) -> Iterator[dict[Cell, float]]:
+    """Of one step after another. The command and its twin each work in a folder of their own."""
     with tempfile.TemporaryDirectory() as scratch:
         homes = [Path(scratch, "command"), Path(scratch, "python")]
         for step in group(Path(scratch), size):
@@ -163,15 +169,16 @@ def costs(group: Callable[[Path, int], Steps], size: int) -> Iterator[tuple[str,
                     shutil.copytree(Path(scratch, "lake"), home / "lake")
             lake = Lake(homes[1] / "lake")
             if isinstance(step, Pages):
-                yield from ((name, COLUMNS[2], own_s) for name, own_s in step.times(lake))
+                yield {(name, DASHBOARD): own_s for name, own_s in step.times(lake)}
                 continue
             with chdir(homes[0]):
                 cost = measure([AOLME, *shlex.split(step.arguments)])
-            yield step.name, COLUMNS[0], cost.wall_s
-            yield step.name, COLUMNS[3], cost.peak_mb
+            own = {(step.name, COMMAND): cost.wall_s, (step.name, MEMORY): cost.peak_mb}
             if step.twin:
+                gc.collect()
                 with chdir(homes[1]):
-                    yield step.name, COLUMNS[1], seconds(partial(step.twin, lake))
+                    own[step.name, PYTHON] = seconds(partial(step.twin, lake))
+            yield own
 
 
 def main(only: list[str] | None = None) -> None:
@@ -182,13 +189,18 @@ def main(only: list[str] | None = None) -> None:
     gc.freeze()
     print("| Feature |", " | ".join(COLUMNS), "| Most growth |\n" + "|---" * 6 + "|")
     for group in map(GROUPS.__getitem__, only or GROUPS):
-        rows: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for name, column, cost in chain(costs(group, 1), costs(group, 10)):
-            rows[name][column].append(cost)
+        rows: dict[str, dict[str, tuple[float, float]]] = defaultdict(dict)
+        # The sizes take turns at each step, so that drift and an idle disk cache hit both alike.
+        for before, large, after in zip(*(costs(group, size) for size in (1, 10, 1)), strict=True):
+            for name, column in large:
+                usual = (before[name, column] + after[name, column]) / 2
+                rows[name][column] = usual, large[name, column]
         print(f"| **{group.__doc__}** |" + " |" * 5)
         for name, own in rows.items():
             growth = max(large / usual for usual, large in own.values())
-            cells = (" → ".join(f"{float(f'{cost:.2g}'):g}" for cost in own[c]) for c in COLUMNS)
+            cells = (
+                " → ".join(f"{float(f'{cost:.2g}'):g}" for cost in own.get(c, ())) for c in COLUMNS
+            )
             print(f"| {name} | {' | '.join(cells)} | {growth:.1f} |", flush=True)
 
 
