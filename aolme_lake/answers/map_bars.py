@@ -72,11 +72,7 @@ def episode_bars(timeline: Timeline) -> Iterator[Bar]:
             span = (stretch.offset_s, stretch.offset_s + stretch.length_s)
             what = "not observed" if stretch.video_id else "missing, and of unknown length"
             yield _bar(timeline, everyone, span, UNSEEN, "Everyone", what)
-    coverage = grouped(
-        timeline.records("coverage"),
-        "activity",
-        "person",
-    )
+    coverage = grouped(timeline.records("coverage"), "activity", "person")
     known = [(s.offset_s, s.offset_s + s.length_s) for s in timeline.stretches if s.video_id]
     for activity in timeline.activities:
         for person in timeline.people:

@@ -16,7 +16,7 @@ from aolme_lake.training.crops import draw_crop
 from aolme_lake.training.detector_net import DetectorNet
 from aolme_lake.training.grips import gather_hands
 from aolme_lake.training.pasting import furnish
-from aolme_lake.training.pictures import Picture, draw_pictures, load_photographs
+from aolme_lake.training.pictures import ROOMS, Picture, draw_pictures, load_photographs
 from aolme_lake.training.rehearsals import rehearse_clip, rehearse_drawn
 from aolme_lake.training.train_detector import (
     FIRST_ROUND,
@@ -84,9 +84,7 @@ def train_motion(
     network: LooksAndMotionNet, data: Path, work: Path, pictures: list[Picture], effort: Effort
 ) -> None:
     """Also writes `without-fold-N.onnx`, the same model without one fold's subjects."""
-    neighbours = [
-        picture for picture in pictures if picture.kind in ("computer", "writing", "other")
-    ]
+    neighbours = [picture for picture in pictures if picture.kind in ROOMS]
     clips, rng = read_clips(data / "video"), np.random.default_rng(0)
     rehearsals = chain(
         # The clips that fit no seat are blurred close-ups and the like, and count for half.

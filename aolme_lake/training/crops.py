@@ -9,13 +9,7 @@ from aolme_lake.activity.looks_and_motion import CROP_PX
 from aolme_lake.training.augment import cut_out, log_uniform, move_boxes, relight
 from aolme_lake.training.grips import SHARES, Hand
 from aolme_lake.training.staging import CLASSES, set_stage
-from aolme_lake.vision.boxes import (
-    areas,
-    centres,
-    clipped,
-    grown,
-    pixel_slices,
-)
+from aolme_lake.vision.boxes import areas, centres, clipped, grown, pixel_slices
 from aolme_lake.vision.spots import crop_round
 
 CLASS_OF_GRIP = {"keys": "typing", "pen": "writing"}

@@ -8,20 +8,15 @@ import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from aolme_lake.drawn.classroom import Classroom
 from aolme_lake.training.basics import read_picture
-from aolme_lake.training.pictures import FIRST_DRAWN_SEED, Picture
-from aolme_lake.vision.boxes import (
-    BOX_COLUMNS,
-    areas,
-    grown,
-    intersections,
-)
+from aolme_lake.training.pictures import ROOMS, Picture, drawn_moments
+from aolme_lake.vision.boxes import BOX_COLUMNS, areas, grown, intersections
 
 SHARES = {
     "pen": 21, "keys": 16, "mouse": 3, "nothing": 10, "anything": 10,
@@ -46,7 +41,7 @@ def gather_hands(folder: Path, pictures: Sequence[Picture]) -> dict[str, list[Ha
             pools[row["grip"]].append(Hand(read_picture(folder / row["file"]), box, row["grip"]))
     rng = np.random.default_rng(0)
     for picture in pictures:
-        if picture.kind in ("writing", "computer", "other"):
+        if picture.kind in ROOMS:
             extent = np.array(picture.image.shape[1::-1])
             for side in extent.min() * rng.uniform(0.12, 0.5, 8):
                 box = np.array([*(extent - side) * rng.uniform((0, 0.4), 1), side, side])
@@ -59,8 +54,7 @@ def gather_hands(folder: Path, pictures: Sequence[Picture]) -> dict[str, list[Ha
             elif label == "hand" and areas(box) > 20**2:
                 pool = picture.kind if confidence == 1 else "clutter"
                 pools[pool].append(Hand(picture.image, box, "nothing"))
-    for index in range(120):
-        room, time_s = Classroom(FIRST_DRAWN_SEED + index, 60), index * 7.3 % 60
+    for room, time_s in islice(drawn_moments(), 120):
         image, objects = room.draw(time_s)
         keyboard = objects.labelled("keyboard").boxes
         for hand, box in zip(room.HANDS, objects.labelled("hand").boxes, strict=True):

@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 
 from aolme_lake.training.augment import log_uniform, relight
-from aolme_lake.training.pictures import Picture
+from aolme_lake.training.pictures import ROOMS, Picture
 from aolme_lake.vision.boxes import Detections, areas, clipped, grown, pixel_slices, share_inside
 
 CUT_SIDE_PX = 192
-ROOMS = ("computer", "writing", "other")
 
 
 def furnish(pictures: Sequence[Picture], count: int) -> list[Picture]:

@@ -1,8 +1,10 @@
 """The still pictures that the starter models learn from. No `test.json` is read here."""
 
 import csv
+import itertools
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,8 @@ HAND_SETS = ("oxford-hands", "egohands")
 FIRST_DRAWN_SEED = 1000
 """The demo and the tests draw their lessons from lower seeds, which are never trained on."""
 TEACHER_IS_SURE = 0.8
+ROOMS = ("computer", "writing", "other")
+"""The kinds of picture that show people in their surroundings."""
 
 
 @dataclass
@@ -73,9 +77,11 @@ def _taught_rows(found: list[TeacherBox]) -> list[tuple[str, list[float], float]
 def draw_pictures(count: int) -> list[Picture]:
     """Frames of drawn lessons, so that the demo can run the very models that users get."""
     everything = frozenset({"hand", "keyboard", "person"})
-    return [
-        Picture(
-            *Classroom(FIRST_DRAWN_SEED + index, 60).draw(index * 7.3 % 60), everything, "drawn"
-        )
-        for index in range(count)
-    ]
+    moments = itertools.islice(drawn_moments(), count)
+    return [Picture(*room.draw(time_s), everything, "drawn") for room, time_s in moments]
+
+
+def drawn_moments(lasting_s: float = 0) -> Iterator[tuple[Classroom, float]]:
+    """Lesson after lesson, each at another point of its minute."""
+    for index in itertools.count():
+        yield Classroom(FIRST_DRAWN_SEED + index, 60), index * 7.3 % (60 - lasting_s)

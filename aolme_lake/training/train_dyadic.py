@@ -18,13 +18,12 @@ from torch.nn import functional
 
 from aolme_lake.activity.dyadic import SIDE_PX, squared
 from aolme_lake.activity.grid import WINDOW_S
-from aolme_lake.drawn.classroom import Classroom
 from aolme_lake.training.basics import fast_precision
 from aolme_lake.training.clips import Clip
 from aolme_lake.training.disturbances import film
 from aolme_lake.training.dyadic_net import DyadicNet
 from aolme_lake.training.loop import Rates, fit
-from aolme_lake.training.pictures import FIRST_DRAWN_SEED
+from aolme_lake.training.pictures import drawn_moments
 from aolme_lake.training.rehearsals import RESTING, Footage
 from aolme_lake.vision.boxes import pixel_slices
 
@@ -147,8 +146,7 @@ def _recoloured(frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _drawn() -> Iterator[Example]:
-    for index in itertools.count():
-        room, start_s = Classroom(FIRST_DRAWN_SEED + index, 60), index * 7.3 % (60 - WINDOW_S)
+    for room, start_s in drawn_moments(WINDOW_S):
         moments = start_s + np.arange(WINDOW_S * FRAMES_PER_S) / FRAMES_PER_S
         frames = [room.draw(time_s)[0] for time_s in moments]
         for seat, box in enumerate(room.regions()):
