@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 import zipfile
 from xml.etree import ElementTree
@@ -259,3 +260,22 @@ def test_a_deidentified_map_has_no_real_name(identifying, tmp_path):
     identifying.export(tmp_path / "out", "html", deidentify=True)
     text = " ".join(f"{path.name} {path.read_text()}" for path in (tmp_path / "out").iterdir())
     assert "facilitator-1" in text and "Tutor" not in text and "Secret" not in text
+
+
+@pytest.mark.parametrize("form", ["xlsx", "html"])
+def test_a_large_export_is_shared_among_processes_and_comes_out_the_same(
+    form, demo_lake, tmp_path, monkeypatch
+):
+    def contents(folder):
+        paths = [line.path for line in demo_lake.export(tmp_path / folder, form).files]
+        if form == "xlsx":
+            return {path.name: pd.read_excel(path, engine="openpyxl").to_csv() for path in paths}
+        return {
+            path.name: re.findall(r"part \d, [\d:]+ to [\d:]+", path.read_text()) for path in paths
+        }
+
+    alone = contents("alone")
+    monkeypatch.setattr("aolme_lake.answers.writers.EPISODES_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("aolme_lake.answers.writers.MAPS_PER_JOB", 1)
+    assert contents("shared") == alone
+    assert len(alone) == 2 and all(alone.values())

@@ -1,7 +1,8 @@
 """The activity map as a Bokeh figure, for the dashboard and as a file of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from bokeh.embed import file_html
@@ -275,13 +276,16 @@ def legend(timeline: Timeline, compared: str | None = None) -> str:
     return f'<div style="font-size:13px">{"".join(items)}{caveat}</div>'
 
 
-def map_page(activity_map: ActivityMap, timeline: Timeline) -> str:
-    """One HTML file that needs nothing else. Making a map costs more than refilling one."""
-    activity_map.show(timeline)
-    return file_html(
-        activity_map.figure,
-        INLINE,
-        timeline.session,
-        template=PAGE,
-        template_variables={"legend": legend(timeline)},
-    )
+def write_maps(pages: Iterable[tuple[Path, Timeline]], link_template: str | None) -> None:
+    """Each is an HTML file that needs nothing else. Making a map costs more than refilling one."""
+    activity_map = ActivityMap(link_template)
+    for path, timeline in pages:
+        activity_map.show(timeline)
+        page = file_html(
+            activity_map.figure,
+            INLINE,
+            timeline.session,
+            template=PAGE,
+            template_variables={"legend": legend(timeline)},
+        )
+        path.write_text(page, "utf-8")

@@ -28,6 +28,7 @@ DEFAULT_TABLES = {
     "boris": ("episodes", "participation"),
     "html": timeline.TABLES,
 }
+EPISODES_WORTH_PROCESSES, MAPS_PER_JOB = 20_000, 8
 _SHORT_NAMES = {"typing": "ty", "writing": "wr"}
 
 
@@ -53,17 +54,14 @@ def _workbooks(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
         .merge(frames[["video_id", "W", "H", "T", "fps"]], on="video_id")
         .merge(tables["people"][["session", "person", "kid_number", "student_code"]])
     )
-    written: Written = []
+    books: dict[str, pd.DataFrame] = {}
     for activity, rows in episodes.groupby("activity"):
         origin = "gt" if set(rows["source"]) == {"labels"} else "alg"
         word = "".join(filter(str.isalnum, _SHORT_NAMES.get(str(activity), str(activity))))[:40]
         name = f"{origin}-{word}-30fps.xlsx"
-        name = (
-            name.replace("-30fps", f"-{len(written)}-30fps") if (folder / name).exists() else name
-        )
-        write_workbook(folder / name, rows)
-        written.append((name, len(rows)))
-    return written
+        books[name.replace("-30fps", f"-{len(books)}-30fps") if name in books else name] = rows
+    _on_all_cores(write_workbook, [(folder / name, rows) for name, rows in books.items()], tables)
+    return [(name, len(rows)) for name, rows in books.items()]
 
 
 def _with_boxes(tables: Tables) -> pd.DataFrame:
@@ -108,16 +106,34 @@ def _boris(folder: Path, tables: Tables, names: Sequence[str]) -> Written:
 def _maps(
     folder: Path, tables: Tables, names: Sequence[str], link_template: str | None = None
 ) -> Written:
-    from aolme_lake.answers.activity_map import ActivityMap, map_page
+    from aolme_lake.answers.activity_map import write_maps
 
     rows_of = {name: rows.groupby("session").indices for name, rows in tables.items()}
-    written, activity_map = [], ActivityMap(link_template)
-    for session in map(str, rows_of["videos"]):
-        own = {name: rows.iloc[rows_of[name].get(session, [])] for name, rows in tables.items()}
-        page = map_page(activity_map, timeline.Timeline(session, own))
-        (folder / f"{session}.html").write_text(page, "utf-8")
-        written.append((f"{session}.html", len(own["episodes"])))
-    return written
+    timelines = {
+        f"{session}.html": timeline.Timeline(
+            str(session),
+            {name: rows.iloc[rows_of[name].get(session, [])] for name, rows in tables.items()},
+        )
+        for session in rows_of["videos"]
+    }
+    pages = [(folder / name, own) for name, own in timelines.items()]
+    jobs = [
+        (pages[at : at + MAPS_PER_JOB], link_template) for at in range(0, len(pages), MAPS_PER_JOB)
+    ]
+    _on_all_cores(write_maps, jobs, tables)
+    return [(name, len(own.tables["episodes"])) for name, own in timelines.items()]
+
+
+def _on_all_cores(write: Callable[..., None], jobs: Sequence[tuple], tables: Tables) -> None:
+    """Workbooks and maps are written in pure Python, so only processes help."""
+    from joblib import Parallel, cpu_count, delayed
+
+    is_large = len(tables["episodes"]) >= EPISODES_WORTH_PROCESSES
+    processes = min(len(jobs), cpu_count()) if is_large else 1
+    # Nothing of the lake goes to a temporary file, and no worker lingers with it.
+    Parallel(processes, max_nbytes=None, idle_worker_timeout=10)(
+        delayed(write)(*job) for job in jobs
+    )
 
 
 def _turns(tables: Tables) -> Callable[[str], Turns]:

@@ -90,7 +90,7 @@ class Findings:
     ) -> dict[str, pd.DataFrame]:
         """The tables that follow from these regions and poses. All are in the video's pixels."""
         of_people = self.spots.keys() - self.spots_of_hands.keys()
-        posed = dict.fromkeys(of_people, _windows_posed(poses))
+        posed = dict.fromkeys(of_people, _windows_posed(poses)) if of_people else {}
         coverage = find_coverage(self.video.file.info, self.saved, seating, activities, posed)
         tables = {
             "model_coverage": pd.DataFrame(

@@ -65,9 +65,9 @@ def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
     findings = {part: Findings.load(root, part.video) for part in inputs.parts if part.video}
     seated = seatings(root, inputs, findings, poses := load_poses(root, inputs))
     rows: dict[str, list[pd.DataFrame]] = {table: [] for table in (*MODEL_TABLES, "poses")}
+    nobody = no_poses().assign(person="")
     for part in inputs.parts:
-        seating, own = seated.get(part), {}
-        tied = no_poses().assign(person="")
+        seating, own, tied = seated.get(part), {}, nobody
         if seating and part in poses:
             tied = poses[part].tied_to(seating)
             own["poses"] = poses_table(tied, poses[part].source)
@@ -79,8 +79,9 @@ def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
                 # Roles and session times are filled in later, with those of `episodes`.
                 unset = dict.fromkeys(TABLES["model_episodes"].columns.keys() - set(episodes))
                 own["model_episodes"] = episodes.round(3).assign(**unset)
-        if seating:
+        if seating and seating.changes:
             own["scene_changes"] = pd.DataFrame(seating.changes, columns=CHANGE_COLUMNS)
+        if seating and len(seating.regions):
             places = seating.regions[seating.regions["end_s"] > seating.regions["start_s"]]
             own["regions"] = places.replace({"end_s": {math.inf: math.nan}})
         imported = [
