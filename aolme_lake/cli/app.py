@@ -1,5 +1,6 @@
 """The `aolme` command. Each subcommand is a thin wrapper round its twin in `aolme_lake.api`."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -70,6 +71,8 @@ app.command("add-model")(learning.add_model)
 def main() -> None:
     # A lake's records are many objects with no cycles, which Python would scan again and again.
     gc.set_threshold(50_000)
+    # Its last scans, through all the libraries, would add a quarter of a second.
+    atexit.register(gc.freeze)
     # A redirected output would otherwise take the system's encoding, which lacks many names.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:

@@ -1,5 +1,6 @@
 """What runs inside a worker's process: a job, and the checks before it is given any."""
 
+import gc
 import hashlib
 import pkgutil
 import tempfile
@@ -98,3 +99,10 @@ def check_fitness(needs: Needs) -> None:
         raise AolmeError(f"it cannot read {faults[0]}{others}. Mount them there at the same path.")
     if needs.loader:
         pkgutil.resolve_name(needs.loader[0])(needs.loader[1])
+    _settle_in()
+
+
+@cache
+def _settle_in() -> None:
+    """Spares each collection, and the exit, a walk through all the libraries."""
+    gc.freeze()
