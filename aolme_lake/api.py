@@ -305,8 +305,8 @@ class Lake:
             from aolme_lake.learning.train_detector import DetectorRequest, train_detector
 
         request = DetectorRequest(
-            list(map(Path, files)), from_labels, family, name, os.fspath(pipeline),
-            Path(start_from) if start_from else None, epochs, search,
+            list(map(_whole, files)), from_labels, family, name, os.fspath(pipeline),
+            _whole(start_from) if start_from else None, epochs, search,
             ClusterOptions(workers, scheduler, device),
         )  # fmt: skip
         return train_detector(self._open(create=not from_labels), request, on_progress)
@@ -328,7 +328,7 @@ class Lake:
             from aolme_lake.learning.adopting import add_model
 
         root, activity = self._open(create=True).root, activity and activity.lower()
-        return add_model(root, Path(file), name, activity, fps, labels).name
+        return add_model(root, _whole(file), name, activity, fps, labels).name
 
     def models(self) -> pd.DataFrame:
         """The lake's own models, oldest first."""
@@ -349,7 +349,7 @@ class Lake:
         from aolme_lake.engine.pipeline_files import load_pipeline
 
         settings = load_pipeline(os.fspath(pipeline), self.path, models)
-        return evaluate_detector(Path(annotations), settings, min_area)
+        return evaluate_detector(_whole(annotations), settings, min_area)
 
     def export(
         self,
@@ -388,7 +388,7 @@ class Lake:
         """
         from aolme_lake.answers.pictures import write_snapshot
 
-        write_snapshot(self._open(), video, time_s, Path(out))
+        write_snapshot(self._open(), video, time_s, Path(out).expanduser())
 
     def dashboard(
         self,
@@ -435,6 +435,11 @@ def _needing_torch() -> Iterator[None]:
         raise AolmeError(
             f"This needs the package {error.name}. In your clone, run `pip install '.[train]'`."
         ) from None
+
+
+def _whole(path: AnyPath) -> Path:
+    """A cluster's workers have other working folders."""
+    return Path(path).expanduser().absolute()
 
 
 def _activity(word: str | None) -> str | None:

@@ -75,13 +75,16 @@ def test_a_detector_learns_new_keyboards_and_takes_over_only_those(lake, tmp_pat
     assert tuples(found[1].query("label == 'hand'")) == hands
 
 
-def test_the_search_runs_on_dask_and_keeps_its_best(lake, tmp_path, monkeypatch):
+def test_the_search_runs_on_a_cluster_and_keeps_its_best(lake, rig, tmp_path, monkeypatch):
     monkeypatch.setattr(
         augmentation_search, "RANGES", dict.fromkeys(Augmentation._fields[:3], (2,))
     )
     monkeypatch.setattr(augmentation_search, "PROBABILITIES", (1,))
-    boxes = write_pictures(tmp_path / "in" / "boxes.csv", 20)
-    tried = pd.DataFrame(lake.train_detector(boxes, search=True, epochs=1).attrs["search"])
+    write_pictures(tmp_path / "in" / "boxes.csv", 20)
+    rig.add_workers(2)
+    monkeypatch.chdir(tmp_path)  # The workers are in another folder.
+    scores = lake.train_detector("in/boxes.csv", search=True, epochs=1, scheduler=rig.address)
+    tried = pd.DataFrame(scores.attrs["search"])
     assert tuples(tried.iloc[:, :4]) == [
         (2, 0, 0, 0.5),
         (0, 2, 0, 0.5),

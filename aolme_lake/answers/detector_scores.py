@@ -38,6 +38,8 @@ def evaluate_detector(path: Path, pipeline: Pipeline, min_area: float) -> pd.Dat
 
 def load_picture(picture: BoxedPicture) -> tuple[np.ndarray, Detections]:
     """In RGB, with its boxes. They may have been drawn on a copy of another size."""
+    if not picture.path.is_file():
+        raise InputError(f"{picture.path}: it is not there. Mount its drive on every worker.")
     image = cv2.imread(str(picture.path), cv2.IMREAD_COLOR_RGB)
     if image is None:
         raise InputError(f"{picture.path}: it does not open as a picture. Save it as PNG or JPEG.")

@@ -43,6 +43,7 @@ def run_trials(trials: Sequence[Trial], cluster: Cluster, say: Say) -> list[dict
                 epochs = sum(len(list(trial.folder.glob("epoch-*"))) for trial in trials)
                 say(f"Training: {finished} of {len(trials)} models done, after {epochs} epochs")
         for outcome in waiting.result():
-            if outcome.failure:
-                raise AolmeError(f"Training failed: {outcome.failure}. Try fewer --workers.")
+            if failure := outcome.failure:
+                remedy = " Try fewer --workers." * ("memory" in failure.lower())
+                raise AolmeError(f"Training failed: {failure.rstrip('.')}.{remedy}")
     return [outcome_of(trial) or {} for trial in trials]
