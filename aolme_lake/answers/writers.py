@@ -29,6 +29,8 @@ DEFAULT_TABLES = {
     "html": timeline.TABLES,
 }
 EPISODES_WORTH_PROCESSES, MAPS_PER_JOB = 20_000, 8
+MOST_PROCESSES = 8
+"""Each takes about 200 MB."""
 _SHORT_NAMES = {"typing": "ty", "writing": "wr"}
 
 
@@ -129,7 +131,7 @@ def _on_all_cores(write: Callable[..., None], jobs: Sequence[tuple], tables: Tab
     from joblib import Parallel, cpu_count, delayed
 
     is_large = len(tables["episodes"]) >= EPISODES_WORTH_PROCESSES
-    processes = min(len(jobs), cpu_count()) if is_large else 1
+    processes = min(len(jobs), cpu_count(), MOST_PROCESSES) if is_large else 1
     # Nothing of the lake goes to a temporary file, and no worker lingers with it.
     Parallel(processes, max_nbytes=None, idle_worker_timeout=10)(
         delayed(write)(*job) for job in jobs
