@@ -111,8 +111,8 @@ def rewrite(video: Path, changes: dict[Path, Change], seats: Seats) -> None:
             stream = stack.enter_context(av.open(path, "w")).add_stream(
                 "libx264", KEPT_FPS, options
             )
-            stream.width, stream.height = (
-                getattr(source.streams.video[0], k) for k in ("width", "height")
+            stream.codec_context.width, stream.codec_context.height = (
+                getattr(source.streams.video[0].codec_context, k) for k in ("width", "height")
             )
             streams[path] = stream
         for number, frame in enumerate(source.decode(video=0)):

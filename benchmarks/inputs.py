@@ -44,7 +44,8 @@ def _encoded(source: Path, name: str, encoding: Encoding) -> Path:
     with av.open(source) as file, av.open(partly := target.with_suffix(".part"), "w", "mp4") as out:
         options = {"x264-params": f"scenecut=0:{encoding.x264}", "preset": encoding.preset}
         stream: Any = out.add_stream("libx264", encoding.fps, options)
-        stream.width, stream.height, stream.bit_rate = width, height, encoding.bit_rate
+        stream.codec_context.width, stream.codec_context.height = width, height
+        stream.codec_context.bit_rate = encoding.bit_rate
         for number, frame in enumerate(file.decode(video=0)):
             image: Any = frame.to_ndarray(format="bgr24")
             for change in encoding.changes:

@@ -28,7 +28,7 @@ KEYBOARDS_EVERY_S = 5
 def through_a_file(crops: np.ndarray, path: Path) -> np.ndarray:
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", CLIP_FPS)
-        stream.width = stream.height = REGION_PX
+        stream.codec_context.width = stream.codec_context.height = REGION_PX
         for crop in crops:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(crop.copy(), format="rgb24")))
         file.mux(stream.encode())

@@ -196,7 +196,8 @@ def write_tiled(path: Path, people: int, columns: int, size: tuple[int, int], se
         stream = file.add_stream(
             "libx264", 30, {"g": "30", "preset": "medium" if size[1] < 500 else "veryfast"}
         )
-        stream.width, stream.height, stream.bit_rate = *size, 2_500_000
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.bit_rate = 2_500_000
         for index in range(seconds * 30):
             planes = np.asarray(pictures[index * 2 % len(pictures)], np.uint8)
             file.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

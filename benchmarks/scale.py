@@ -56,7 +56,7 @@ def write_videos(folder: Path, count: int) -> None:
     folder.mkdir()
     with av.open(str(model := folder / ".model.mp4"), "w") as file:
         stream = file.add_stream("libx264", 1)
-        stream.width = stream.height = 32
+        stream.codec_context.width = stream.codec_context.height = 32
         for second in range(large_lake.PART_S):
             frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), format="rgb24")
             frame.pts = second

@@ -31,7 +31,7 @@ def write_corpus(folder: Path, count: int, parts: int, seconds: int) -> Path:
                 )
             with av.open(str(folder / name), "w") as file:
                 stream = file.add_stream("libx264", FPS, {"preset": "ultrafast", "g": str(FPS)})
-                stream.width, stream.height = SIZE
+                stream.codec_context.width, stream.codec_context.height = SIZE
                 for index in range(seconds * FPS):
                     image, _ = room.draw(part * seconds + index / FPS)
                     file.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))

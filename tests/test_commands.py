@@ -78,6 +78,14 @@ def test_queries_import_no_model_and_no_cluster(command, demo_lake):
     assert not imported & {"torch", "onnxruntime", "distributed", "av", "cv2"}
 
 
+def test_a_run_starts_no_library_s_telemetry(tmp_path):
+    """ONNX Runtime's would keep its queue in the home folder. It stays off if it sees a CI."""
+    (home := tmp_path / "home").mkdir()
+    command = [AOLME, "run", write_video(tmp_path / "v.mp4"), "--lake", tmp_path / "lake"]
+    subprocess.run(command, env={"HOME": str(home), "PATH": os.environ["PATH"]}, check=True)
+    assert list(home.iterdir()) == []
+
+
 def test_a_script_needs_no_main_guard(tmp_path):
     write_video(tmp_path / "v.mp4")
     (tmp_path / "script.py").write_text(

@@ -159,6 +159,14 @@ def test_deblocking_is_skipped_only_where_it_changes_little(name, x264, is_rough
     assert np.array_equal([grey for at in range(6) for grey in pixels(at, at + 1, True)], rough)
 
 
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path):
+    path = write_video(tmp_path / "v.avi")
+    clean, content = probe(path), path.read_bytes()
+    assert b"Lavf" in content
+    path.write_bytes(content.replace(b"Lavf", b"Ni\xf1o"))
+    assert probe(path) == clean
+
+
 def test_wide_pixels_are_made_square(tmp_path):
     path = write_video(tmp_path / "hdv.mp4", 1, size=(144, 108), sample_aspect_ratio=Fraction(4, 3))
     assert probe(path).working_size == (854, 480)

@@ -40,7 +40,7 @@ def write_video(
     defaults = {"preset": "veryfast", "x264-params": "keyint=30:bframes=3:b-adapt=0:scenecut=0"}
     with av.open(str(path), "w", options=container or {}) as file:
         stream = file.add_stream(codec, fps, options or (defaults if codec == "libx264" else {}))
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         stream.codec_context.thread_count = 1  # With more, each call gives other bytes.
         stream.codec_context.time_base = base
         for name, value in codec_settings.items():

@@ -85,7 +85,7 @@ def _write_video(part: Part) -> None:
     unfinished = path.with_name(f".{path.name}")
     with av.open(str(unfinished), "w") as file:
         stream = file.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "20"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         stream.codec_context.gop_size = FPS
         for index in range(PART_S * FPS):
             image, _ = room.draw(offset_s + index / FPS)

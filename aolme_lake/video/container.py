@@ -28,7 +28,6 @@ def open_video(path: Path, on_card: bool = False) -> Iterator[tuple[InputContain
     with av.open(
         str(path.absolute()),
         container_options=OPEN_OPTIONS,
-        metadata_errors="replace",
         hwaccel=HWAccel("cuda", allow_software_fallback=True) if on_card else None,
     ) as file:
         streams = [s for s in file.streams.video if not s.disposition & Disposition.attached_pic]

@@ -72,8 +72,8 @@ def _frames(file: av.container.InputContainer, streams: list) -> Iterator[tuple[
         for packet in file.demux(streams):
             if packet.size:
                 try:
-                    yield from ((packet.stream.index, frame) for frame in packet.decode())
+                    yield from ((packet.stream_index, frame) for frame in packet.decode())
                 except (av.InvalidDataError, av.PermissionError, av.ArgumentError):
-                    yield packet.stream.index, None
+                    yield packet.stream_index, None
     for stream in streams:
         yield from ((stream.index, frame) for frame in stream.decode(None))

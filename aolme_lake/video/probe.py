@@ -42,7 +42,7 @@ def probe(path: Path) -> VideoInfo:
 
 
 def _measure(path: Path, file: InputContainer, stream: VideoStream) -> VideoInfo:
-    if max(stream.width, stream.height) > MOST_SIDE_PX:
+    if max(stream.codec_context.width, stream.codec_context.height) > MOST_SIDE_PX:
         raise InputError(f"its frames are larger than {MOST_SIDE_PX} px")
     frame, first_s = _first_frame(file, stream)
     fps = float(stream.average_rate or stream.guessed_rate or 30)

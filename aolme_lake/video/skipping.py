@@ -24,9 +24,10 @@ def can_skip_deblocking(opening: list[av.Packet], stream: VideoStream) -> bool:
 
     It is judged by the video's opening, so that every chunk judges alike.
     """
-    least_bytes = LEAST_BITS_PER_PIXEL * stream.width * stream.height * len(opening) / 8
+    decoder = stream.codec_context
+    least_bytes = LEAST_BITS_PER_PIXEL * decoder.width * decoder.height * len(opening) / 8
     return (
-        stream.codec_context.name == "h264"
+        decoder.name == "h264"
         and sum(packet.is_keyframe for packet in opening) > 1
         and sum(packet.size for packet in opening) >= least_bytes
     )

@@ -88,9 +88,9 @@ class PictureTrack(_Track):
         options["preset"] = quality.preset
         options["x264-params"] = f"keyint={FPS}:min-keyint={FPS}:no-scenecut=1"
         self._stream: VideoStream = out.add_stream("libx264", FPS, options)
-        self._stream.width, self._stream.height = quality.size_for(info)
-        self._stream.codec_context.thread_count = threads
-        self._stream.codec_context.thread_type = "FRAME"
+        context = self._stream.codec_context
+        context.width, context.height = quality.size_for(info)
+        context.thread_count, context.thread_type = threads, "FRAME"
 
     def add(self, frame: av.VideoFrame, time_s: float) -> None:
         length = frame.duration * (frame.time_base or 0) or 1 / self._info.fps
@@ -108,7 +108,7 @@ class PictureTrack(_Track):
             ("yadif", "deint=interlaced"),
             ("fps", f"fps={FPS}:start_time=0"),
             *_UPRIGHT.get(self._info.quarter_turns, []),
-            ("scale", f"{self._stream.width}:{self._stream.height}:out_range=tv"),
+            ("scale", f"{context.width}:{context.height}:out_range=tv"),
             ("setsar", "1"),
             ("format", "yuv420p"),
         ]
@@ -138,12 +138,13 @@ class SoundTrack(_Track):
         self, out: OutputContainer, source: AudioStream, zero_s: float, length_s: float
     ) -> None:
         self._out, self.source, self._zero_s, self._length_s = out, source, zero_s, length_s
+        rate, channels = source.codec_context.rate, source.codec_context.channels
         self._stream: AudioStream = out.add_stream(
             "libmp3lame",
-            source.rate if source.rate in MP3_RATES else MP3_RATES[-1],
-            layout="mono" if source.channels == 1 else "stereo",
+            rate if rate in MP3_RATES else MP3_RATES[-1],
+            layout="mono" if channels == 1 else "stereo",
         )
-        self._stream.bit_rate = SOUND_BITS_PER_S
+        self._stream.codec_context.bit_rate = SOUND_BITS_PER_S
 
     def add(self, frame: av.AudioFrame) -> None:
         if frame.time is None or (time_s := frame.time - self._zero_s) < -1:
@@ -161,7 +162,7 @@ class SoundTrack(_Track):
                 time_base=first.time_base,
             ),
             # Sound that starts early or late, or has gaps, is cut or padded to stay in step.
-            graph.add("aresample", f"{self._stream.rate}:async=1:first_pts=0"),
+            graph.add("aresample", f"{self._stream.codec_context.rate}:async=1:first_pts=0"),
             graph.add("atrim", f"end={self._length_s}"),
             graph.add("abuffersink"),
         ).configure()

@@ -19,7 +19,7 @@ class OnnxModel:
     """One thread per model: the cores are shared out as worker processes, not as thread pools."""
 
     def __init__(self, weights: Path) -> None:
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Some Windows builds ignore the variable.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
