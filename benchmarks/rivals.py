@@ -1,14 +1,13 @@
 """The floor, both pipelines, the plain design and Daft: `python -m benchmarks.rivals`."""
 
-import math
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import typer
 from dask.system import CPU_COUNT
@@ -26,13 +25,15 @@ from benchmarks.timing import Cost, decode_floor, measure
 
 HERE = Path(__file__).parent
 EXCERPT_S = 15
+FLOOR = "decode floor"
 
 
 def peer_python() -> Path:
     if not (folder := WORK / "peer").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        install = "install", "--quiet", "daft[video]", "--editable", CHECKOUT
-        subprocess.run([folder / "bin" / "pip", *install], check=True)
+        # Daft comes last, and gets the PyAV that it asks for. Ours decodes nothing there.
+        for packages in (["--editable", CHECKOUT], ["daft[video]"]):
+            subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
     return folder / "bin" / "python"
 
 
@@ -54,53 +55,48 @@ def run_peer(folder: Path, lake: Lake) -> Cost:
     return cost
 
 
-def main(minutes: int = 60) -> None:
+def run_ours(folder: Path, lake: Lake, pipeline: str) -> Cost:
+    return measure([AOLME, "run", folder, "--lake", lake.path, "--pipeline", pipeline])
+
+
+def run_plain(video: Path) -> float:
+    command = sys.executable, HERE / "plain_baseline.py", CPU_COUNT, video, EXCERPT_S
+    return float(subprocess.check_output(list(map(str, command))))
+
+
+def f1_of(lake: Lake, truth: pd.DataFrame) -> dict[str, float]:
     """The shipped weights know these people, so F1 only shows what a way of running costs."""
-    sources, rows = five_seat_videos(), {}
+    first = lake.sql("FROM episodes WHERE start_s < $until", until=SOURCE_S)
+    first["end_s"] = first["end_s"].clip(upper=SOURCE_S)
+    return {f"f1_{name}": f1 for name, f1 in rates(count_seconds(first, truth))["f1"].items()}
+
+
+def main(minutes: int = 60, rounds: int = 3) -> None:
+    """A shared machine's speed drifts, so the close rivals take turns, round the floor."""
+    sources, rows = five_seat_videos(), []
     truth = pd.read_csv(
         next(up for up in sources[0].parents if (up / "truth.csv").exists()) / "truth.csv"
     )
-
-    def note(name: str, cost: Cost, video_s: int, lake: Lake | None = None) -> None:
-        rows[name] = {"seconds": cost.wall_s, "hours_per_hour": video_s / cost.wall_s}
-        rows[name]["largest_mb"] = cost.peak_mb
-        if lake:
-            first = lake.sql("FROM episodes WHERE start_s < $until", until=SOURCE_S)
-            first["end_s"] = first["end_s"].clip(upper=SOURCE_S)
-            scores = rates(count_seconds(first, truth))["f1"]
-            rows[name] |= {f"f1_{activity}": f1 for activity, f1 in scores.items()}
-
+    turns = [["fast", FLOOR, "Daft"] for _ in range(rounds)]
+    turns[rounds // 2].insert(0, "paper")
     with tempfile.TemporaryDirectory() as scratch:
         paths = lengthen(sources, folder := Path(scratch, "videos"), minutes // len(sources))
         peer_python()
         os.sync()
-        # A shared machine's speed drifts, so the floor is taken before and after.
-        floors = [decode_floor(paths)]
-        for name in ("paper", "fast"):
-            lake = Lake(Path(scratch, name))
-            cost = measure([AOLME, "run", folder, "--lake", lake.path, "--pipeline", name])
-            note(name, cost, minutes * 60, lake)
-        note("Daft", run_peer(folder, lake := Lake(Path(scratch, "peer"))), minutes * 60, lake)
-        floors.append(decode_floor(paths))
-        print(f"The floor took {floors[0].wall_s:.1f} s, and then {floors[1].wall_s:.1f} s.")
-        note("decode floor", Cost(*np.mean(floors, 0)), minutes * 60)
-        plain = [
-            sys.executable,
-            HERE / "plain_baseline.py",
-            CPU_COUNT,
-            paths[0],
-            EXCERPT_S,
-        ]
-        note(
-            "plain design",
-            Cost(float(subprocess.check_output(list(map(str, plain)))), 0, 0),
-            EXCERPT_S,
-        )
-    table = pd.DataFrame.from_dict(rows, orient="index").replace({"largest_mb": {0: math.nan}})
+        for number, job in enumerate(chain(*turns)):
+            lake, scores = Lake(Path(scratch, f"lake-{number}")), {}
+            if job == FLOOR:
+                cost = decode_floor(paths)
+            else:
+                cost = run_peer(folder, lake) if job == "Daft" else run_ours(folder, lake, job)
+                scores = f1_of(lake, truth)
+            print(f"{job}: {cost.wall_s:.1f} s", flush=True)
+            rows.append({"job": job, "seconds": cost.wall_s, "largest_mb": cost.peak_mb} | scores)
+        table = pd.DataFrame(rows).groupby("job").mean()
+        table["hours_per_hour"] = minutes * 60 / table["seconds"]
+        table.loc["plain design", "hours_per_hour"] = EXCERPT_S / run_plain(paths[0])
     speeds = table["hours_per_hour"]
-    table = table.assign(
-        times_floor=speeds["decode floor"] / speeds, times_fast=speeds["fast"] / speeds
-    )
+    table = table.assign(times_floor=speeds[FLOOR] / speeds, times_fast=speeds["fast"] / speeds)
     print(table.round(3).to_string())
 
 
