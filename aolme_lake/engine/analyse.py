@@ -125,6 +125,7 @@ def segments(
             pipeline.hands.detect_every_s,
             pipeline.keyboards.detect_every_s,
             pipeline.keyboards.track_every_s,
+            pipeline.keyboards.detect_when_lost,
             pipeline.hands.least_imported_cluster_area_px
             if "hand" in given.imported_labels
             else pipeline.hands.least_cluster_area_px,

@@ -38,6 +38,7 @@ class Watcher:
     hands_every_s: int
     keyboards_every_s: int
     track_every_s: int
+    detect_when_lost: bool
     least_cluster_area_px: float
     _tracked: list[tuple[KeyboardTracker, float]] = field(default_factory=list)
 
@@ -46,7 +47,14 @@ class Watcher:
         sightings, hands = [], []
         for frame in frames:
             due = ["hand", "person"] * _is_due(frame, self.hands_every_s)
-            due += ["keyboard"] * _is_due(frame, self.keyboards_every_s)
+            if _is_due(frame, self.keyboards_every_s):
+                due.append("keyboard")
+            elif _is_due(frame, self.track_every_s):
+                followed = self._follow(frame)
+                if self.detect_when_lost and len(followed) < len(self._tracked):
+                    due.append("keyboard")
+                else:
+                    sightings += followed
             seen = self._detect(frame, due)
             sightings += seen
             if "hand" in due:
@@ -57,16 +65,17 @@ class Watcher:
                     (KeyboardTracker(frame.rgb, as_boxes(each[2:6])[0]), each.confidence)
                     for each in keyboards
                 ]
-            elif _is_due(frame, self.track_every_s):
-                sightings += [
-                    _sighting(frame.time_s, "keyboard", moved, confidence, "tracker")
-                    for tracker, confidence in self._tracked
-                    if (moved := tracker.update(frame.rgb)) is not None
-                ]
         height, width = frames[0].grey.shape
         clusters = project_hands(hands, (width, height), self.least_cluster_area_px)
         return sightings + [
             _sighting(start_s, "hand_cluster", box, np.nan, "projection") for box in clusters
+        ]
+
+    def _follow(self, frame: Frame) -> list[Sighting]:
+        return [
+            _sighting(frame.time_s, "keyboard", moved, confidence, "tracker")
+            for tracker, confidence in self._tracked
+            if (moved := tracker.update(frame.rgb)) is not None
         ]
 
     def _detect(self, frame: Frame, labels: Sequence[str]) -> list[Sighting]:
