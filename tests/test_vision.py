@@ -38,26 +38,30 @@ def test_kcf_follows_a_keyboard_and_says_when_it_is_lost():
     image, objects = Classroom(3, 60).draw(5)
     box = objects.labelled("keyboard").boxes[0]
     tracker = KeyboardTracker(image, box)
-    for shift in range(12, 49, 12):
+    for shift in range(0, 49, 12):
         moved = tracker.update(np.roll(image, shift, axis=1))
         assert moved == pytest.approx(np.add(box, (shift, 0, 0, 0)), abs=5)
     assert tracker.update(np.full_like(image, 128)) is None
 
 
-@pytest.mark.parametrize("detect_when_lost", [False, True])
-def test_a_keyboard_that_is_passed_on_can_be_found_again_at_once(detect_when_lost):
+@pytest.mark.parametrize(
+    ("detect_when_lost", "passed_at", "sources"),
+    [
+        (False, 6, "detector tracker"),
+        (True, 6, "detector tracker detector tracker"),
+        (True, 2, "detector detector tracker tracker"),
+    ],
+)
+def test_a_keyboard_that_is_passed_on_can_be_found_again(detect_when_lost, passed_at, sources):
     image, objects = Classroom(3, 60).draw(5)
-    pictures = [image] * 6 + [np.roll(image, 200, axis=1)] * 6
+    pictures = [image] * passed_at + [np.roll(image, 200, axis=1)] * (12 - passed_at)
     frames = [
         SimpleNamespace(time_s=at, rgb=rgb, grey=rgb[..., 0]) for at, rgb in enumerate(pictures)
     ]
     detectors = {label: model.build() for label, model in load_pipeline("fast").detectors.items()}
     seen = Watcher(detectors, {}, 3, 12, 3, detect_when_lost, 600).watch(frames, 0)
     keyboards = [each for each in seen if each.label == "keyboard"]
-    expected = [(1, "detector"), (4, "tracker"), (7, "detector"), (10, "tracker")]
-    assert [(each.time_s, each.source) for each in keyboards] == expected[
-        : 2 + 2 * detect_when_lost
-    ]
+    assert [each.source for each in keyboards] == sources.split()
     true = objects.labelled("keyboard").boxes + np.array([200 * detect_when_lost, 0, 0, 0])
     assert iou(as_boxes(keyboards[-1][2:6]), true) > 0.6
 

@@ -25,7 +25,7 @@ from aolme_lake.lake.records import PoseResult, Result, digest
 DEFAULT = "fast"
 FASTER_RCNN = "aolme_lake.training.faster_rcnn:FasterRcnnDetector"
 ACTIVITY_NAME = re.compile(r"^[a-z][a-z0-9_-]{0,39}$")
-ANALYSIS_VERSION = 3
+ANALYSIS_VERSION = 2
 """Raise this when new code changes what a chunk gives, so that lakes redo their work."""
 SHIPPED_WEIGHTS = Path(str(files("aolme_lake.weights")))
 
@@ -87,7 +87,8 @@ class Hands(Settings):
 class Keyboards(Settings):
     detect_every_s: Literal[1, 2, 3, 4, 5, 6, 10, 12]
     track_every_s: Literal[1, 2, 3]
-    detect_when_lost: bool = False
+    detect_when_lost: bool = Field(False, exclude_if=lambda is_on: not is_on)
+    """Left out of the keys if off, so that stored results without it still match their settings."""
     detector: Model | None = None
 
 

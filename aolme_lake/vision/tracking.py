@@ -22,10 +22,9 @@ class KeyboardTracker:
             self._corner = box[:2] - box[2:] * (VIEW_SIDES - 1) / 2
             self._tracker = cv2.TrackerKCF.create()
             margin = TRACKED_SIDE_PX * (VIEW_SIDES - 1) // 2
-            view = self._view(image)
-            self._tracker.init(view, (margin, margin, TRACKED_SIDE_PX, TRACKED_SIDE_PX))
-            # OpenCV's KCF learns its target only from the first update, wherever it is by then.
-            self._tracker.update(view)
+            self._tracker.init(
+                self._view(image), (margin, margin, TRACKED_SIDE_PX, TRACKED_SIDE_PX)
+            )
 
     def update(self, image: np.ndarray) -> np.ndarray | None:
         """The keyboard's box in a later RGB picture, or None once it is lost."""

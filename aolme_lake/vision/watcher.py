@@ -65,6 +65,9 @@ class Watcher:
                     (KeyboardTracker(frame.rgb, as_boxes(each[2:6])[0]), each.confidence)
                     for each in keyboards
                 ]
+                if self.detect_when_lost:
+                    # OpenCV's KCF learns only from its first update, and so misses a move before.
+                    self._follow(frame)
         height, width = frames[0].grey.shape
         clusters = project_hands(hands, (width, height), self.least_cluster_area_px)
         return sightings + [
