@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from aolme_lake.activity.arrays import with_columns
 from aolme_lake.activity.credit import NOBODY, find_owners
 from aolme_lake.activity.episodes import active_spots, find_episodes
 from aolme_lake.activity.rules import EpisodeRules
@@ -19,7 +20,7 @@ RULES = {
 REGIONS = pd.DataFrame(
     [("Ada", 0, 60, 0, 0, 260, 100), ("Bo", 0, 30, 160, 0, 260, 100)],
     columns=["person", "start_s", "end_s", *BOX_COLUMNS],
-)
+).to_records()
 
 
 def spot(start_s, x, score=0.9, moving_s=3):
@@ -29,15 +30,23 @@ def spot(start_s, x, score=0.9, moving_s=3):
 
 
 def table(spots):
-    return pd.DataFrame(spots, columns=ScoredSpot._fields).astype(ScoredSpot.__annotations__)
+    return (
+        pd.DataFrame(spots, columns=ScoredSpot._fields)
+        .astype(ScoredSpot.__annotations__)
+        .to_records()
+    )
 
 
 def episodes(typing, writing=(), keyboards=(), observed=((0, 60),)):
     spots = {"typing": table(typing), "writing": table(writing)}
-    spots = {name: own.assign(person=find_owners(own, REGIONS)) for name, own in spots.items()}
+    spots = {
+        name: with_columns(own, person=find_owners(own, REGIONS)) for name, own in spots.items()
+    }
     boxes = [(1, "keyboard", x, 20, width, 60) for x, width in keyboards]
-    objects = pd.DataFrame(boxes, columns=["time_s", "label", *BOX_COLUMNS]).astype(
-        dict.fromkeys(BOX_COLUMNS, float)
+    objects = (
+        pd.DataFrame(boxes, columns=["time_s", "label", *BOX_COLUMNS])
+        .astype(dict.fromkeys(BOX_COLUMNS, float))
+        .to_records()
     )
     seen = {name: dict.fromkeys(("Ada", "Bo"), observed) for name in RULES}
     return sorted(

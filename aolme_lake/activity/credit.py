@@ -1,11 +1,11 @@
 """Whose hands? Giving each scored box to one person."""
 
 import numpy as np
-import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from aolme_lake.activity.arrays import boxes_of, focus_of, rows_by
 from aolme_lake.activity.grid import WINDOW_S
-from aolme_lake.vision.boxes import BOX_COLUMNS, centres, grown, intersections, share_inside
+from aolme_lake.vision.boxes import centres, grown, intersections, share_inside
 
 NOBODY = ""
 REACH = 1.2
@@ -22,38 +22,37 @@ def claims(regions: np.ndarray, points: np.ndarray) -> np.ndarray:
     return (1 - offsets).clip(0).prod(-1)
 
 
-def find_owners(spots: pd.DataFrame, regions: pd.DataFrame) -> pd.Series:
+def find_owners(spots: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """For each spot, the person whose region holds its movement deepest, or `NOBODY`."""
-    middle_s = (spots["moving_from_s"] + spots["moving_to_s"]).to_numpy() / 2
+    middle_s = (spots["moving_from_s"] + spots["moving_to_s"]) / 2
     order = np.argsort(middle_s, kind="stable")
-    focus = spots[["focus_x", "focus_y"]].to_numpy()
+    focus = focus_of(spots)
     firsts, lasts = (
         np.searchsorted(middle_s[order], regions[edge]) for edge in ("start_s", "end_s")
     )
     owners, best = np.full(len(spots), NOBODY, object), np.zeros(len(spots))
-    boxes = regions[BOX_COLUMNS].to_numpy()
+    boxes = boxes_of(regions)
     for person, box, first, last in zip(regions["person"], boxes, firsts, lasts, strict=True):
         during = order[first:last]
         claim = claims(box, focus[during])
         deeper = claim > best[during]
         owners[during[deeper]], best[during[deeper]] = person, claim[deeper]
-    return pd.Series(owners, spots.index, str)
+    return owners
 
 
-def one_person_each(active: pd.DataFrame, objects: pd.DataFrame) -> pd.DataFrame:
+def one_person_each(active: np.ndarray, objects: np.ndarray) -> np.ndarray:
     """Keep one person's spots at each shared object in each window: those that score most.
 
     Spots are at the same object if they touch its box. Where it was not detected, they are if
     they lie as close as two hands on one keyboard.
     """
-    windows = (objects["time_s"] // WINDOW_S * WINDOW_S).to_numpy()
-    object_boxes, spot_boxes = objects[BOX_COLUMNS].to_numpy(), active[BOX_COLUMNS].to_numpy()
-    people, scores = active["person"].to_numpy(), active["score"].to_numpy()
+    windows = objects["time_s"] // WINDOW_S * WINDOW_S
+    object_boxes, spot_boxes = boxes_of(objects), boxes_of(active)
+    people, scores = active["person"], active["score"]
     keep = np.ones(len(active), bool)
-    for rows in active.groupby("start_s").indices.values():
+    for start_s, rows in rows_by(active["start_s"]).items():
         if len(set(people[rows])) == 1:
             continue
-        start_s = active["start_s"].iloc[rows[0]]
         during = slice(*np.searchsorted(windows, [start_s, start_s + WINDOW_S]))
         _, places = connected_components(at_one_object(spot_boxes[rows], object_boxes[during]))
         for place in set(places):

@@ -7,10 +7,12 @@ files from runs with any chunk length fit together.
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -28,10 +30,27 @@ _NAME = re.compile(r"(\d+)-(\d+)(?:-(\d+))?\.parquet")
 
 @dataclass(frozen=True)
 class Saved:
-    rows: pd.DataFrame
+    table: pa.Table
     """Empty, with no columns, if nothing is saved."""
     done: list[Span]
     unreadable: list[Span]
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self.table.to_pandas(use_threads=False)
+
+    def array(self, types: Mapping[str, type]) -> np.ndarray:
+        """An empty checkpoint has no types of its own."""
+        rows = np.empty(
+            len(self.table),
+            [(name, object if kind in (str, bytes) else kind) for name, kind in types.items()],
+        )
+        for name in types if len(rows) else ():
+            rows[name] = self.table[name].to_numpy()
+        return rows
+
+
+NOTHING_SAVED = Saved(pa.table({}), [], [])
 
 
 @dataclass(frozen=True)
@@ -94,13 +113,13 @@ class Checkpoints:
                 raise AolmeError(
                     f"{path} was damaged and is now removed. Run again to redo it."
                 ) from None
-            rows = table.to_pandas(use_threads=False)
-            parts.append(rows[(rows.iloc[:, 0] // BLOCK_S).isin(own)])
+            parts.append(table.filter(np.isin(table[0].to_numpy() // BLOCK_S, own)))
             spans = [(float(block * BLOCK_S), float((block + 1) * BLOCK_S)) for block in own]
             done += spans
             gaps = json.loads(table.schema.metadata[b"unreadable"])
             unreadable += intersect(spans, [(start, end) for start, end in gaps])
-        rows = pd.concat(parts) if parts else pd.DataFrame()
-        if parts:
-            rows = rows.sort_values(rows.columns[0], kind="stable", ignore_index=True)
-        return Saved(rows, union(done), union(unreadable))
+        if not parts:
+            return NOTHING_SAVED
+        table = pa.concat_tables(parts, promote_options="permissive").replace_schema_metadata()
+        order = np.argsort(table[0].to_numpy(), kind="stable")
+        return Saved(table.take(order), union(done), union(unreadable))

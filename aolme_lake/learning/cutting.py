@@ -103,15 +103,15 @@ def _theirs(job: Cut, example: pd.Series, proposals: Proposals, rules: ProposalR
     focus = np.array([proposals.movement(box, rules)[0] for box in boxes])
     if example["person"] in set(job.regions["person"]):
         start_s, end_s = proposals.span
-        spots = pd.DataFrame(focus, columns=["focus_x", "focus_y"])
-        spots = spots.assign(start_s=start_s, moving_from_s=start_s, moving_to_s=end_s)
+        rows = pd.DataFrame(focus, columns=["focus_x", "focus_y"])
+        spots = rows.assign(start_s=start_s, moving_from_s=start_s, moving_to_s=end_s).to_records()
         if rules.classifies == "people" and (poses := proposals.window.poses) is not None:
             numbers, stays = find_stays(poses)
             tied = poses.assign(person=tie_to_regions(stays, job.regions)[numbers])
             owners = owners_of_spots(spots, tied)
         else:
-            owners = find_owners(spots, job.regions)
-        return boxes[(owners == example["person"]).to_numpy()]
+            owners = find_owners(spots, job.regions.to_records())
+        return boxes[owners == example["person"]]
     return boxes[claims(as_boxes(example[BOX_COLUMNS].to_numpy(float)), focus) > 0]
 
 

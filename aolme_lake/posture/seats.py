@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from aolme_lake.activity.arrays import focus_of, rows_by
 from aolme_lake.activity.credit import NOBODY, claims
 from aolme_lake.activity.grid import SEGMENT_S, WINDOW_S
 from aolme_lake.activity.seats import Seat, Signs, nearest_table
@@ -62,17 +63,17 @@ def tie_to_regions(stays: pd.DataFrame, regions: pd.DataFrame) -> np.ndarray:
     return owners
 
 
-def owners_of_spots(spots: pd.DataFrame, poses: pd.DataFrame) -> pd.Series:
+def owners_of_spots(spots: np.ndarray, poses: pd.DataFrame) -> np.ndarray:
     """A person's spot has its focus on their neck. `poses` have `person`."""
     places = keypoints.whereabouts(keypoints.points_of(poses))
     windows = poses.groupby(poses["time_s"].to_numpy() // WINDOW_S * WINDOW_S).indices
-    focus, people = spots[["focus_x", "focus_y"]].to_numpy(), poses["person"].to_numpy()
+    focus, people = focus_of(spots), poses["person"].to_numpy()
     owners = np.full(len(spots), NOBODY, object)
-    for start_s, own in spots.groupby("start_s").indices.items():
+    for start_s, own in rows_by(spots["start_s"]).items():
         if (then := windows.get(start_s)) is not None:
             distances = np.linalg.norm(focus[own, None] - places[then, :2], axis=2)
             owners[own] = people[then[distances.argmin(1)]]
-    return pd.Series(owners, spots.index, str)
+    return owners
 
 
 def find_places(stays: pd.DataFrame) -> np.ndarray:

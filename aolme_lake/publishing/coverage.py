@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
+from aolme_lake.activity.arrays import rows_by
 from aolme_lake.activity.intervals import Span, intersect, subtract
-from aolme_lake.lake.checkpoints import Saved
+from aolme_lake.lake.checkpoints import NOTHING_SAVED, Saved
 from aolme_lake.publishing.seating import Seating
 from aolme_lake.video.info import VideoInfo
 
-NOTHING_SAVED = Saved(pd.DataFrame(), [], [])
+COVERAGE_COLUMNS = ("activity", "person", "state", "start_s", "end_s")
+Covered = tuple[str, str | None, str, float, float | None]
 
 
 def find_coverage(
@@ -18,7 +18,7 @@ def find_coverage(
     seating: Seating,
     activities: list[str],
     posed: Mapping[str, Mapping[str, list[Span]]],
-) -> list[tuple[str, str | None, str, float, float | None]]:
+) -> list[Covered]:
     """For each activity and person, every second of the video is in exactly one row.
 
     `posed` has the activities that are told from poses, and when each person had one.
@@ -28,8 +28,8 @@ def find_coverage(
     doubtful = seating.doubtful
     whole = [(0.0, info.duration_s)]
     in_view: dict[str, list[Span]] = {person: [] for person in doubtful} | {
-        str(person): subtract(zip(own["start_s"], own["end_s"], strict=True), seating.blurred)
-        for person, own in seating.regions.groupby("person")
+        person: subtract(seating.array[["start_s", "end_s"]][own].tolist(), seating.blurred)
+        for person, own in sorted(rows_by(seating.array["person"]).items())
     }
     states: dict[tuple[str, str | None, str], list[Span]] = {}
     for name in activities:

@@ -1,27 +1,35 @@
 """One video's checkpoints, read back and turned into rows about people."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
 
+from aolme_lake.activity.arrays import as_array, boxes_of, focus_of, with_columns
 from aolme_lake.activity.credit import NOBODY, find_owners
-from aolme_lake.activity.episodes import active_spots, find_episodes
+from aolme_lake.activity.episodes import active_spots, best_spots, find_episodes
 from aolme_lake.activity.grid import WINDOW_S
 from aolme_lake.activity.intervals import Span, union
 from aolme_lake.activity.scoring import ScoredSpot
 from aolme_lake.activity.smoothing import smoothed
 from aolme_lake.lake.checkpoints import Checkpoints, Saved
+from aolme_lake.lake.parquet import as_table, from_columns
 from aolme_lake.lake.records import VideoRecord
 from aolme_lake.posture.seats import owners_of_spots
-from aolme_lake.publishing.coverage import find_coverage
-from aolme_lake.publishing.rows import rescaled
+from aolme_lake.publishing.coverage import COVERAGE_COLUMNS, Covered, find_coverage
+from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.seating import Seating
-from aolme_lake.vision.boxes import BOX_COLUMNS
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
 from aolme_lake.vision.keypoints import zoomed
 from aolme_lake.vision.watcher import Sighting
+
+EPISODE_COLUMNS = ("start_s", "end_s", "activity", "person")
 
 
 @dataclass
@@ -30,8 +38,8 @@ class Findings:
 
     video: VideoRecord
     saved: dict[str, Saved]
-    spots: dict[str, pd.DataFrame]
-    detections: dict[str, pd.DataFrame]
+    spots: dict[str, np.ndarray]
+    detections: dict[str, np.ndarray]
     """By activity, since two activities may come from pipelines with different detectors."""
 
     @classmethod
@@ -45,103 +53,111 @@ class Findings:
             video,
             saved,
             {
-                name: smoothed(_typed(saved[name].rows, ScoredSpot), each.rules.smooth_s)
+                name: smoothed(saved[name].array(ScoredSpot.__annotations__), each.rules.smooth_s)
                 for name, each in video.results.items()
             },
             {
-                name: _typed(loaded[each.detections_key].rows, Sighting)
+                name: loaded[each.detections_key].array(Sighting.__annotations__)
                 for name, each in video.results.items()
             },
         )
 
     @property
-    def latest_detections(self) -> pd.DataFrame:
-        found = list(self.detections.values())
-        return found[-1] if found else _typed(pd.DataFrame(), Sighting)
+    def latest_detections(self) -> np.ndarray:
+        return list(self.detections.values())[-1]
 
     @property
-    def spots_of_hands(self) -> dict[str, pd.DataFrame]:
+    def spots_of_hands(self) -> dict[str, np.ndarray]:
         return {
             name: own for name, own in self.spots.items() if not self.video.results[name].of_people
         }
 
-    def signs_of_people(self) -> pd.DataFrame:
-        """Boxes by `time_s`, with the `label` `hand`, `person`, `keyboard`, `work` for sustained
-        movement, or `active` for work that passes a threshold. The last two lie round their focus.
+    def signs_of_people(self, start_s: float) -> np.ndarray:
+        """Boxes by `time_s`, in a video that starts at `start_s`.
+
+        The `label` is `hand`, `person`, `keyboard`, `work` for sustained movement, or `active` for
+        work that passes a threshold. The last two lie round their focus.
         """
         seen = self.latest_detections
-        signs = [seen[:0]]
+        seen = seen[np.isin(seen["label"], ["hand", "person", "keyboard"])]
+        work: list[tuple[str, tuple[float, ...]]] = []
         for name, spots in self.spots_of_hands.items():
             spots, threshold = spots[spots["score"] > 0], self.video.results[name].rules.threshold
-            signs.append(
-                spots.assign(
-                    time_s=spots["start_s"],
-                    label=np.where(spots["score"] >= threshold, "active", "work"),
-                    x=spots["focus_x"] - spots["width"] / 2,
-                    y=spots["focus_y"] - spots["height"] / 2,
-                )
-            )
-        work = pd.concat(signs).sort_values("label").drop_duplicates(["time_s", *BOX_COLUMNS])
-        both = [seen[seen["label"].isin(["hand", "person", "keyboard"])], work]
-        return pd.concat([each[["time_s", "label", *BOX_COLUMNS]] for each in both])
+            sizes = boxes_of(spots)[:, 2:]
+            places = np.column_stack([spots["start_s"], focus_of(spots) - sizes / 2, sizes])
+            labels = np.where(spots["score"] >= threshold, "active", "work")
+            work += zip(labels.tolist(), map(tuple, places.tolist()), strict=True)
+        # Several activities score one spot, and it is active if any of them says so.
+        once: dict[tuple[float, ...], str] = {}
+        for label, place in sorted(work, key=itemgetter(0)):
+            once.setdefault(place, label)
+        rows = np.vstack(
+            [np.column_stack([seen["time_s"], boxes_of(seen)]), np.reshape(list(once), (-1, 5))]
+        )
+        labels = np.array([*seen["label"], *once.values()], str)
+        boxes = dict(zip(BOX_COLUMNS, as_boxes(rows[:, 1:]).T, strict=True))
+        return as_array({"time_s": rows[:, 0] + start_s, "label": labels, **boxes})
 
-    def rows(
-        self, seating: Seating, activities: list[str], poses: pd.DataFrame
-    ) -> dict[str, pd.DataFrame]:
-        """The tables that follow from these regions and poses. All are in the video's pixels."""
+    def tables(
+        self, part: Part, seating: Seating, activities: list[str], poses: pd.DataFrame | None
+    ) -> Iterator[tuple[str, pa.Table]]:
+        """Those that follow from these regions and poses. All are in the video's pixels."""
         of_people = self.spots.keys() - self.spots_of_hands.keys()
         posed = dict.fromkeys(of_people, _windows_posed(poses)) if of_people else {}
         coverage = find_coverage(self.video.file.info, self.saved, seating, activities, posed)
-        tables = {
-            "model_coverage": pd.DataFrame(
-                coverage, columns=["activity", "person", "state", "start_s", "end_s"]
-            )
-        }
+        yield _listed("model_coverage", part, COVERAGE_COLUMNS, coverage)
         if not (self.spots and (info := self.video.file.info)):
-            return tables
-        places = rescaled(seating.regions, np.reciprocal(info.working_to_video))
-        credited = {
-            name: spots.assign(
-                person=owners_of_spots(spots, zoomed(poses, 1 / np.array(info.working_to_video)))
-                if name in of_people
-                else find_owners(spots, places)
-            )
-            for name, spots in self.spots.items()
-        }
-        credited = {name: spots[spots["person"] != NOBODY] for name, spots in credited.items()}
-        best = pd.concat(
-            spots.sort_values(["start_s", "person", "score"], kind="stable")
-            .drop_duplicates(["start_s", "person"], keep="last")
-            .assign(activity=name, model_id=self.video.results[name].model_id)
-            for name, spots in sorted(credited.items())
-        )
-        tables["scores"] = tables["proposals"] = rescaled(best, info.working_to_video)
+            return
+        to_video, to_working = info.working_to_video, np.reciprocal(info.working_to_video)
+        places, credited = _rescaled(seating.array, to_working), {}
+        for name, spots in sorted(self.spots.items()):
+            if name not in of_people:
+                owners = find_owners(spots, places)
+            elif poses is None:
+                owners = np.full(len(spots), NOBODY, object)
+            else:
+                owners = owners_of_spots(spots, zoomed(poses, to_working))
+            credited[name] = with_columns(spots, person=owners)[owners != NOBODY]
+            best = _rescaled(best_spots(credited[name]), to_video)
+            about = {"activity": name, "model_id": self.video.results[name].model_id, **part.keys()}
+            for table in ("scores", "proposals"):
+                yield table, from_columns(table, best, **about)
         # Imported detections are in the table already, at their own times.
-        found = self.latest_detections.query("source != 'imported'")
-        tables["detections"] = rescaled(found, info.working_to_video)
+        found = self.latest_detections[self.latest_detections["source"] != "imported"]
+        yield "detections", from_columns("detections", _rescaled(found, to_video), **part.keys())
+        if part.is_first_camera:
+            yield _listed(
+                "model_episodes", part, EPISODE_COLUMNS, self._episodes(credited, coverage)
+            )
 
+    def _episodes(self, credited: Mapping[str, np.ndarray], coverage: list[Covered]) -> list[tuple]:
         rules = {name: result.rules for name, result in self.video.results.items()}
-        observed: dict[str, dict[str, list[Span]]] = {
-            name: defaultdict(list) for name in activities
-        }
+        observed: dict[str, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
         for name, person, state, start_s, end_s in coverage:
             if state == "observed" and person and end_s:
                 observed[name][person].append((start_s, end_s))
         episodes = find_episodes(active_spots(credited, rules, self.detections), rules, observed)
-        tables["model_episodes"] = pd.DataFrame(
-            sorted((*span, name, person) for name, person, span in episodes),
-            columns=["start_s", "end_s", "activity", "person"],
-        )
-        return tables
+        return sorted((*np.round(span, 3).tolist(), name, who) for name, who, span in episodes)
 
 
-def _windows_posed(poses: pd.DataFrame) -> dict[str, list[Span]]:
+def _listed(
+    table: str, part: Part, names: Sequence[str], rows: Iterable[tuple]
+) -> tuple[str, pa.Table]:
+    """The other columns are null. Those of episodes are filled in later, with the labelled ones."""
+    return table, as_table(
+        table, [dict(zip(names, row, strict=True), **part.keys()) for row in rows]
+    )
+
+
+def _rescaled(rows: np.ndarray, factors: ArrayLike) -> np.ndarray:
+    boxes = scaled(boxes_of(rows).astype(float), factors)
+    return with_columns(rows, **dict(zip(BOX_COLUMNS, boxes.T, strict=True)))
+
+
+def _windows_posed(poses: pd.DataFrame | None) -> dict[str, list[Span]]:
+    if poses is None:
+        return {}
     starts = (poses["time_s"] // WINDOW_S * WINDOW_S).groupby(poses["person"])
     return {
         str(who): union((at, at + WINDOW_S) for at in own.unique().tolist()) for who, own in starts
     }
-
-
-def _typed(rows: pd.DataFrame, kind: type[ScoredSpot] | type[Sighting]) -> pd.DataFrame:
-    """An empty checkpoint has no types of its own."""
-    return rows.reindex(columns=kind._fields).astype(kind.__annotations__)

@@ -18,10 +18,8 @@ from aolme_lake.publishing import drift
 from aolme_lake.publishing.findings import Findings
 from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.rows import rescaled
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
 from aolme_lake.vision.glance import Glance
-
-SIGN_COLUMNS = ["time_s", "label", *BOX_COLUMNS]
 
 
 class Footage:
@@ -45,7 +43,8 @@ class Footage:
             if part.video and part.video.results
             for time_s, *rest in Checkpoints(self._root, part.video.file, GLANCES_KEY)
             .load()
-            .rows.to_numpy()
+            .array(Glance.__annotations__)
+            .tolist()
         ]
 
     @cached_property
@@ -58,15 +57,16 @@ class Footage:
         return Camera(shots, next(iter(self.glances), None), self.size)
 
     @cached_property
-    def signs(self) -> pd.DataFrame:
-        """`SIGN_COLUMNS`, in time order, as in `Findings.signs_of_people`."""
-        rows = (
-            own.assign(time_s=own["time_s"] + start_s)
-            for part, start_s in self.starts.items()
-            if self._findings[part].spots
-            for own in [self._findings[part].signs_of_people()]
+    def signs(self) -> np.ndarray:
+        """In time order, as in `Findings.signs_of_people`."""
+        rows = np.concatenate(
+            [
+                self._findings[part].signs_of_people(start_s)
+                for part, start_s in self.starts.items()
+                if self._findings[part].spots
+            ]
         )
-        return pd.concat(rows)[SIGN_COLUMNS].sort_values("time_s", kind="stable", ignore_index=True)
+        return rows[np.argsort(rows["time_s"], kind="stable")]
 
     def places(self, part: Part, regions: pd.DataFrame) -> list[Place]:
         rows = rescaled(regions, np.reciprocal(self.infos[part].working_to_video))
@@ -77,13 +77,22 @@ class Footage:
     def regions(self, part: Part, places: Iterable[Place]) -> pd.DataFrame:
         start_s, end_s = self.span_of(part)
         own = [each for each in places if each.start_s < end_s and each.end_s > start_s]
-        rows = pd.DataFrame(as_boxes([each.box for each in own]), columns=BOX_COLUMNS).assign(
-            person=pd.Series([each.person for each in own], dtype="str"),
-            start_s=np.array([max(each.start_s - start_s, 0) for each in own], float),
-            end_s=np.array([min(each.end_s, end_s) - start_s for each in own], float),
-            source=pd.Series([each.source for each in own], dtype="str"),
+        boxes = scaled(
+            as_boxes([each.box for each in own]).astype(float), self.infos[part].working_to_video
         )
-        return rescaled(rows, self.infos[part].working_to_video).round(3)
+        return pd.DataFrame(
+            {
+                **dict(zip(BOX_COLUMNS, boxes.round(3).T, strict=True)),
+                "person": pd.array([each.person for each in own], "str"),
+                "start_s": np.array([max(each.start_s - start_s, 0) for each in own], float).round(
+                    3
+                ),
+                "end_s": np.array([min(each.end_s, end_s) - start_s for each in own], float).round(
+                    3
+                ),
+                "source": pd.array([each.source for each in own], "str"),
+            }
+        )
 
     def within(self, part: Part, spans: Sequence[Span]) -> list[Span]:
         """In that part's own seconds."""

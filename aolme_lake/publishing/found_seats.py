@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aolme_lake.activity.arrays import boxes_of
 from aolme_lake.activity.camera import HIDDEN, Shot, moved
 from aolme_lake.activity.credit import claims
 from aolme_lake.activity.edits import SeatAt, SeatChoice
@@ -16,13 +17,13 @@ from aolme_lake.corpus.people import naming
 from aolme_lake.publishing.footage import Footage
 from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.session import SessionInputs
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, clipped
+from aolme_lake.vision.boxes import as_boxes, clipped
 
 
 def _scenes(footage: Footage, spans: Sequence[Span]) -> Iterator[tuple[Shot, Signs]]:
     """Each scene's first view, and its signs in that view's pixels."""
     camera, signs = footage.camera, footage.signs
-    times, boxes = signs["time_s"].to_numpy(), as_boxes(signs[BOX_COLUMNS]).copy()
+    times, boxes = signs["time_s"], boxes_of(signs)
     is_wanted = np.any([(start_s <= times) & (times < end_s) for start_s, end_s in spans], 0)
     windows, scenes = (times // WINDOW_S).astype(int), np.full(len(times), HIDDEN)
     firsts = windows.searchsorted([shot.start_s // WINDOW_S for shot in camera.shots])
@@ -30,7 +31,7 @@ def _scenes(footage: Footage, spans: Sequence[Span]) -> Iterator[tuple[Shot, Sig
         boxes[first:end] = moved(boxes[first:end], np.linalg.inv(shot.pose))
         scenes[first:end] = shot.scene
     for scene in dict.fromkeys(scenes[is_wanted & (scenes != HIDDEN)].tolist()):
-        own = Signs(windows, signs["label"].to_numpy(str), boxes)
+        own = Signs(windows, signs["label"], boxes)
         yield Shot(0, 0, scene, np.eye(3)), own.where(is_wanted & (scenes == scene))
 
 

@@ -1,23 +1,22 @@
 """The tables that follow from checkpoints and regions, with no label in them."""
 
-import math
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 
+from aolme_lake.activity.arrays import with_columns
 from aolme_lake.activity.edits import Confirmed, Rename, SeatChoice
 from aolme_lake.lake.checkpoints import Checkpoints
-from aolme_lake.lake.parquet import as_table
+from aolme_lake.lake.parquet import as_table, from_columns, joined
 from aolme_lake.lake.records import digest
-from aolme_lake.lake.schema import TABLES
 from aolme_lake.publishing.findings import Findings
+from aolme_lake.publishing.parts import Part
 from aolme_lake.publishing.placing import seatings
 from aolme_lake.publishing.poses import load_poses, poses_table
 from aolme_lake.publishing.seat_edits import seat_edits
-from aolme_lake.publishing.seating import CHANGE_COLUMNS
+from aolme_lake.publishing.seating import CHANGE_COLUMNS, Seating
 from aolme_lake.publishing.session import SessionInputs
-from aolme_lake.vision.keypoints import no_poses
 
 MODEL_TABLES = (
     "regions",
@@ -64,30 +63,38 @@ def model_digest(root: Path, inputs: SessionInputs) -> str:
 def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
     findings = {part: Findings.load(root, part.video) for part in inputs.parts if part.video}
     seated = seatings(root, inputs, findings, poses := load_poses(root, inputs))
-    rows: dict[str, list[pd.DataFrame]] = {table: [] for table in (*MODEL_TABLES, "poses")}
-    nobody = no_poses().assign(person="")
+    tables: dict[str, list[pa.Table]] = {table: [] for table in (*MODEL_TABLES, "poses")}
     for part in inputs.parts:
-        seating, own, tied = seated.get(part), {}, nobody
-        if seating and part in poses:
-            tied = poses[part].tied_to(seating)
-            own["poses"] = poses_table(tied, poses[part].source)
-        if seating and part.video:
-            own |= findings[part].rows(seating, inputs.record.activities, tied)
-        if "model_episodes" in own:
-            episodes = own.pop("model_episodes")
-            if part.is_first_camera:
-                # Roles and session times are filled in later, with those of `episodes`.
-                unset = dict.fromkeys(TABLES["model_episodes"].columns.keys() - set(episodes))
-                own["model_episodes"] = episodes.round(3).assign(**unset)
-        if seating and seating.changes:
-            own["scene_changes"] = pd.DataFrame(seating.changes, columns=CHANGE_COLUMNS)
-        if seating and len(seating.regions):
-            places = seating.regions[seating.regions["end_s"] > seating.regions["start_s"]]
-            own["regions"] = places.replace({"end_s": {math.inf: math.nan}})
-        imported = [
-            ("detections", found.assign(confidence=math.nan))
-            for _, found in inputs.rows_on(part, "detections")
-        ]
-        for table, found in [*own.items(), *imported]:
-            rows[table].append(found.assign(**part.keys()))
-    return {table: as_table(table, own) for table, own in rows.items()}
+        if seating := seated.get(part):
+            tied = poses[part].tied_to(seating) if part in poses else None
+            own = _of_seating(part, seating)
+            if tied is not None:
+                own["poses"] = from_columns(
+                    "poses", poses_table(tied, poses[part].source), **part.keys()
+                )
+            found = (
+                findings[part].tables(part, seating, inputs.record.activities, tied)
+                if part.video
+                else ()
+            )
+            for table, rows in (*own.items(), *found):
+                tables[table].append(rows)
+        for _, imported in inputs.rows_on(part, "detections"):
+            tables["detections"].append(
+                from_columns("detections", imported, confidence=None, **part.keys())
+            )
+    return {table: joined(table, own) for table, own in tables.items()}
+
+
+def _of_seating(part: Part, seating: Seating) -> dict[str, pa.Table]:
+    places = seating.array[seating.array["end_s"] > seating.array["start_s"]]
+    places = with_columns(
+        places, end_s=np.where(places["end_s"] == np.inf, np.nan, places["end_s"])
+    )
+    changes = [
+        dict(zip(CHANGE_COLUMNS, row, strict=True), **part.keys()) for row in seating.changes
+    ]
+    return {
+        "regions": from_columns("regions", places, **part.keys()),
+        "scene_changes": as_table("scene_changes", changes),
+    }

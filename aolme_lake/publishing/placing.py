@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from aolme_lake.activity.arrays import boxes_of
 from aolme_lake.activity.camera import HIDDEN
 from aolme_lake.activity.edits import Confirmed
 from aolme_lake.activity.following import Place, anchored, boxes_at, without
@@ -29,7 +30,9 @@ from aolme_lake.publishing.poses import Poses, seatings_by_pose
 from aolme_lake.publishing.regions import drawn_regions
 from aolme_lake.publishing.seating import Seating
 from aolme_lake.publishing.session import SessionInputs
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
+from aolme_lake.vision.boxes import BOX_COLUMNS
+
+NO_REGIONS = pd.DataFrame(columns=["person", "start_s", "end_s", *BOX_COLUMNS, "source"])
 
 
 def seatings(
@@ -39,8 +42,7 @@ def seatings(
     poses: Mapping[Part, Poses],
 ) -> dict[Part, Seating]:
     drawn = drawn_regions(inputs)
-    nobody = pd.DataFrame(columns=["person", "start_s", "end_s", *BOX_COLUMNS, "source"])
-    found = {part: Seating(drawn.get(part, nobody)) for part in {*drawn, *findings}}
+    found = {part: Seating(drawn.get(part, NO_REGIONS)) for part in {*drawn, *findings}}
     for camera in sorted(
         {part.camera for part, own in findings.items() if own.spots and part.info}
     ):
@@ -163,7 +165,7 @@ class _Seater:
             return {}
         signs = footage.signs
         at = starts.searchsorted(signs["time_s"], "right").clip(1) - 1
-        own, theirs = as_boxes(signs[BOX_COLUMNS])[:, None], boxes[at]
+        own, theirs = boxes_of(signs)[:, None], boxes[at]
         low, high = (
             np.maximum(own[..., :2], theirs[..., :2]),
             np.minimum(own[..., :2] + own[..., 2:], theirs[..., :2] + theirs[..., 2:]),
@@ -172,7 +174,7 @@ class _Seater:
         has_hands, has_life = np.zeros((2, *boxes.shape[:2]), bool)
         np.logical_or.at(has_life, at, touches)
         np.logical_or.at(
-            has_hands, at, touches & signs["label"].isin(["hand", "active"]).to_numpy()[:, None]
+            has_hands, at, touches & np.isin(signs["label"], ["hand", "active"])[:, None]
         )
         absent = find_absences(looks_of(footage.glances, boxes), has_hands, has_life)
         return {

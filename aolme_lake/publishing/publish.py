@@ -7,7 +7,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from aolme_lake.lake.ledger import sha256_of
-from aolme_lake.lake.parquet import as_table, partition_file, read_table, to_bytes, whole_file
+from aolme_lake.lake.parquet import (
+    as_table,
+    empty_file,
+    partition_file,
+    read_table,
+    to_bytes,
+    whole_file,
+)
 from aolme_lake.lake.records import SessionRecord
 from aolme_lake.lake.schema import SESSION_TABLES, TABLES
 from aolme_lake.lake.store import Store
@@ -75,7 +82,11 @@ def publish(
     if "poses" in shown:
         shown |= posture_tables(inputs, shown["poses"])
     empty = {name for name, own in shown.items() if TABLES[name].is_sparse and not len(own)}
-    contents = {name: to_bytes(own) for name, own in shown.items() if name not in empty}
+    contents = {
+        name: to_bytes(own) if len(own) else empty_file(name)
+        for name, own in shown.items()
+        if name not in empty
+    }
     record.published, record.published_model = sources, model_sources
     hashes = {table: sha256_of(content)[:20] for table, content in contents.items()}
     hashes = record.table_hashes | hashes

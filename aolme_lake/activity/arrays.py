@@ -1,0 +1,44 @@
+"""Spots and sightings as NumPy's structured arrays.
+
+A step of pandas costs up to a millisecond however few the rows, and a session takes hundreds.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from aolme_lake.vision.boxes import BOX_COLUMNS
+
+
+def as_array(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    (count,) = set(map(len, columns.values()))
+    rows = np.empty(count, [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        rows[name] = column
+    return rows
+
+
+def columns_of(rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: rows[name] for name in rows.dtype.names or ()}
+
+
+def with_columns(rows: np.ndarray, **columns: np.ndarray) -> np.ndarray:
+    return as_array(columns_of(rows) | columns)
+
+
+def boxes_of(rows: np.ndarray) -> np.ndarray:
+    return np.column_stack([rows[side] for side in BOX_COLUMNS])
+
+
+def focus_of(spots: np.ndarray) -> np.ndarray:
+    return np.column_stack([spots["focus_x"], spots["focus_y"]])
+
+
+def rows_by(keys: np.ndarray) -> dict[Any, np.ndarray]:
+    """The places at which each value stands."""
+    places = defaultdict(list)
+    for at, key in enumerate(keys.tolist()):
+        places[key].append(at)
+    return {key: np.array(own) for key, own in places.items()}
