@@ -2,13 +2,13 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 
 from aolme_lake.drawn.classroom import SIZE, Classroom
 
@@ -57,8 +57,9 @@ def draw_corpus(folder: Path) -> Path:
     videos, coding = folder / "videos", folder / "coding"
     marked = [part for lesson in LESSONS for part in _parts(lesson, videos)]
     lacking = [p for p in marked + _parts(NEW_LESSON, folder / "new-videos") if not p.path.exists()]
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(_write_video, lacking))
+    # Drawing is many small calls, for which threads would only wait on each other.
+    processes = max(min(len(lacking), cpu_count()), 1)
+    Parallel(processes, idle_worker_timeout=1)(map(delayed(_write_video), lacking))
     regions = [row for part in marked for row in part.regions()]
     _write_csv(videos / "video_roi.csv", (*PEOPLE, "f0", "video_names", "f"), regions)
     roles = [(name, "facilitator" if name == FACILITATOR else "student") for name in PEOPLE]
