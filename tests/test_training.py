@@ -9,7 +9,7 @@ from aolme_lake.training import loop
 from aolme_lake.training.classifier_net import LooksAndMotionNet
 from aolme_lake.training.clips import FOLDS, deal_folds, read_clips
 from aolme_lake.training.detector_net import DetectorNet
-from aolme_lake.training.export import load_weights
+from aolme_lake.training.export import export_like, load_weights
 from aolme_lake.training.mosaics import make_mosaic
 from aolme_lake.training.pictures import Picture, draw_pictures
 from aolme_lake.training.rehearsals import RESTING, rehearse_drawn
@@ -40,6 +40,20 @@ def in_torch_and_onnx(network, name, *inputs):
 def test_the_detector_runs_the_same_in_torch_and_onnx():
     expected, found = in_torch_and_onnx(DetectorNet(), "detector.onnx", IMAGE[None, :352, 100:740])
     np.testing.assert_allclose(found[0], expected[0], atol=1e-3)
+
+
+def test_every_new_weight_of_a_detector_reaches_an_earlier_export(tmp_path):
+    load_weights(network := DetectorNet(), earlier := SHIPPED_WEIGHTS / "detector.onnx")
+    torch.manual_seed(0)
+    for values in network.state_dict().values():
+        if values.is_floating_point():
+            values *= 1 + 0.03 * torch.randn_like(values)
+    export_like(network, earlier, path := tmp_path / "new.onnx")
+    expected, found = in_torch_and_onnx(stored := DetectorNet(), path, IMAGE[None, :352, 100:740])
+    for ours, theirs in zip(expected, found, strict=True):
+        np.testing.assert_allclose(theirs, ours, atol=1e-3, rtol=1e-3)
+    for name, values in network.state_dict().items():
+        assert (stored.state_dict()[name] - values).abs().max() <= values.abs().max() / 250, name
 
 
 def test_the_classifier_gives_the_same_scores_without_looking_at_resting_boxes():

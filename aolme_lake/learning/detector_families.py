@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
-from aolme_lake.engine.pipeline import FASTER_RCNN, Model
+from aolme_lake.engine.pipeline import FASTER_RCNN, SHIPPED_WEIGHTS, Model
 from aolme_lake.errors import InputError
 from aolme_lake.lake.models import WEIGHTS
 from aolme_lake.learning.torch_files import read_state
 from aolme_lake.training import faster_rcnn
 from aolme_lake.training.augment import move_boxes
 from aolme_lake.training.detector_net import DetectorNet
-from aolme_lake.training.export import load_weights
+from aolme_lake.training.export import export_like, load_weights
 from aolme_lake.training.loop import Rates, adamw
 from aolme_lake.training.pictures import Picture
 from aolme_lake.training.targets import Targets
@@ -66,7 +66,7 @@ class SmallFamily:
         return detection_loss(network, views, [float(label in self.labels) for label in LABELS])
 
     def save(self, network: Any, folder: Path) -> Path:
-        network.cpu().export(folder / WEIGHTS)
+        export_like(network, SHIPPED_WEIGHTS / "detector.onnx", folder / WEIGHTS)
         return folder / WEIGHTS
 
     def model(self, weights: Path, device: str = "cpu") -> Model:

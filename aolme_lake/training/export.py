@@ -14,6 +14,7 @@ LEAST_HALVED = 2048
 """Smaller tensors stay float32: they are few bytes, and batch-norm statistics need the range."""
 LEAST_QUARTERED = 40_000
 """Convolutions this large lose nothing measurable in 8 bits, with a scale for each channel."""
+NOT_EXPORTED = "num_batches_tracked"
 
 
 def export_onnx(
@@ -55,25 +56,37 @@ def export_onnx(
 def _shrink(graph: onnx.GraphProto) -> None:
     """ONNX Runtime widens the weights again as it loads, so only the file is smaller."""
     for tensor in list(graph.initializer):
-        values, name = numpy_helper.to_array(tensor), tensor.name
-        if values.dtype != np.float32 or values.size < LEAST_HALVED:
+        if (name := tensor.name) in (parts := _packed(name, numpy_helper.to_array(tensor))):
             continue
-        if values.size < LEAST_QUARTERED or values.ndim != 4:
-            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}:packed"))
-            nodes = [helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)]
-        else:
-            step = np.abs(values).max((1, 2, 3), keepdims=True).clip(1e-12) / 127
-            packed = (values / step).round().astype(np.int8)
-            tensor.CopyFrom(numpy_helper.from_array(packed, f"{name}:packed"))
-            graph.initializer.append(numpy_helper.from_array(step, f"{name}:step"))
-            nodes = [
-                helper.make_node("Mul", [f"{name}:steps", f"{name}:step"], [name]),
-                helper.make_node(
-                    "Cast", [tensor.name], [f"{name}:steps"], to=onnx.TensorProto.FLOAT
-                ),
-            ]
-        for node in nodes:
-            graph.node.insert(0, node)
+        packed, step = f"{name}:packed", f"{name}:step"
+        tensor.CopyFrom(numpy_helper.from_array(parts[packed], packed))
+        if step in parts:
+            graph.initializer.append(numpy_helper.from_array(parts[step], step))
+            graph.node.insert(0, helper.make_node("Mul", [f"{name}:steps", step], [name]))
+        widened = f"{name}:steps" if step in parts else name
+        graph.node.insert(
+            0, helper.make_node("Cast", [packed], [widened], to=onnx.TensorProto.FLOAT)
+        )
+
+
+def _packed(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    if values.dtype != np.float32 or values.size < LEAST_HALVED:
+        return {name: values}
+    if values.size < LEAST_QUARTERED or values.ndim != 4:
+        return {f"{name}:packed": values.astype(np.float16)}
+    step = np.abs(values).max((1, 2, 3), keepdims=True).clip(1e-12) / 127
+    return {f"{name}:packed": (values / step).round().astype(np.int8), f"{name}:step": step}
+
+
+def export_like(network: torch.nn.Module, earlier: Path, path: Path) -> None:
+    """Put new weights into a shrunk export of the same design. Tracing it anew takes seconds."""
+    model = onnx.load(earlier)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    for name, value in network.state_dict().items():
+        if not name.endswith(NOT_EXPORTED):
+            for part, values in _packed(name, value.cpu().numpy()).items():
+                stored[part].CopyFrom(numpy_helper.from_array(values, part))
+    onnx.save(model, path)
 
 
 def load_weights(network: torch.nn.Module, path: Path) -> None:
@@ -85,7 +98,7 @@ def load_weights(network: torch.nn.Module, path: Path) -> None:
     stored = {name: own * stored.get(f"{name}:step", 1) for name, own in stored.items()}
     network.load_state_dict(
         {
-            name: value if name.endswith("num_batches_tracked") else torch.tensor(stored[name])
+            name: value if name.endswith(NOT_EXPORTED) else torch.tensor(stored[name])
             for name, value in network.state_dict().items()
         }
     )
