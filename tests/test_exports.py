@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import re
 import shutil
 import zipfile
@@ -279,3 +280,20 @@ def test_a_large_export_is_shared_among_processes_and_comes_out_the_same(
     monkeypatch.setattr("aolme_lake.answers.writers.MAPS_PER_JOB", 1)
     assert contents("shared") == alone
     assert len(alone) == 2 and all(alone.values())
+
+
+def test_an_export_whose_process_is_killed_says_why_and_leaves_nothing(
+    demo_lake, tmp_path, monkeypatch
+):
+    client = os.getpid()
+
+    def die(*_):
+        assert os.getpid() != client
+        os._exit(1)
+
+    monkeypatch.setattr("aolme_lake.answers.writers.EPISODES_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("aolme_lake.answers.writers.write_workbook", die)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    with pytest.raises(AolmeError, match="lack of memory"):
+        demo_lake.export(tmp_path / "out", "xlsx")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -1,12 +1,14 @@
 """Each export format's files, from the lake's tables. A writer returns their names and rows."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from aolme_lake.answers import timeline
+from aolme_lake.errors import AolmeError
 from aolme_lake.formats.boris_project import write_project
 from aolme_lake.formats.csv_text import write_csv
 from aolme_lake.formats.elan import Turns, write_elan
@@ -133,9 +135,14 @@ def _on_all_cores(write: Callable[..., None], jobs: Sequence[tuple], tables: Tab
     is_large = len(tables["episodes"]) >= EPISODES_WORTH_PROCESSES
     processes = min(len(jobs), cpu_count(), MOST_PROCESSES) if is_large else 1
     # Nothing of the lake goes to a temporary file, and no worker lingers with it.
-    Parallel(processes, max_nbytes=None, idle_worker_timeout=10)(
-        delayed(write)(*job) for job in jobs
-    )
+    parallel = Parallel(processes, max_nbytes=None, idle_worker_timeout=10)
+    try:
+        parallel(delayed(write)(*job) for job in jobs)
+    except BrokenExecutor:
+        raise AolmeError(
+            "A process that was writing the export was stopped, most likely for lack of memory. "
+            "Close other programs, or export fewer sessions at a time."
+        ) from None
 
 
 def _turns(tables: Tables) -> Callable[[str], Turns]:
