@@ -7,6 +7,10 @@ BIN = $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/aolme demo
 
+# The tests share the cores, so torch's idle threads must not spin. Freed frames are used again.
+test: export OMP_WAIT_POLICY = PASSIVE
+test: export MALLOC_TRIM_THRESHOLD_ = 268435456
+test: export MALLOC_MMAP_THRESHOLD_ = 33554432
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
 
 LAPTOP: ViewportSize = {"width": 1366, "height": 768}
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+"""The first draws no toolbars, which cost the others seconds for each window."""
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -28,9 +30,7 @@ MAP_POINT = """([at, lane]) => {
 
 
 def find_chromium() -> str | None:
-    return next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+    return next(filter(None, map(shutil.which, CHROMIUMS)), None)
 
 
 @contextmanager

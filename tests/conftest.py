@@ -1,3 +1,4 @@
+import pickle
 import re
 import shutil
 import subprocess
@@ -7,12 +8,12 @@ import textwrap
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from playwright.sync_api import expect
 
 from aolme_lake import Lake
 from aolme_lake.cluster.machine import find_gpus
-from aolme_lake.drawn.corpus import draw_corpus
 from benchmarks.browser import LAPTOP, chromium, find_chromium
 from benchmarks.kills import all_tables as all_tables
 from benchmarks.kills import assert_same_tables as assert_same_tables
@@ -69,21 +70,40 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def demo_folder(tmp_path_factory):
-    """A folder in which `aolme demo` has run, and what it printed."""
-    folder = tmp_path_factory.mktemp("demo")
-    return folder, aolme("demo", cwd=folder)
+def made_once(tmp_path_factory, worker_id):
+    """Calls a function on a new folder, in whichever of the test processes asks first."""
+    own = tmp_path_factory.getbasetemp()
+
+    def result_of(make):
+        folder = (own if worker_id == "master" else own.parent) / make.__name__
+        with FileLock(f"{folder}.lock"):
+            if not (kept := folder.with_suffix(".pickle")).exists():
+                folder.mkdir(exist_ok=True)
+                kept.write_bytes(pickle.dumps(make(folder)))
+            return pickle.loads(kept.read_bytes())
+
+    return result_of
+
+
+@pytest.fixture(scope="session")
+def demo_folder(made_once):
+    """A folder in which `aolme demo` has run, and what it printed. Tests must not change it."""
+
+    def demo(folder):
+        return folder, aolme("demo", cwd=folder)
+
+    return made_once(demo)
 
 
 @pytest.fixture(scope="session")
 def drawn(demo_folder):
-    """The demo's videos, which tests must not change."""
-    return draw_corpus(demo_folder[0] / "aolme-demo")
+    return demo_folder[0] / "aolme-demo" / "videos"
 
 
 @pytest.fixture(scope="session")
-def demo_lake(demo_folder):
-    return Lake(demo_folder[0] / "aolme-demo" / "lake")
+def demo_lake(drawn, tmp_path_factory):
+    """A copy for each test process, since even an export leaves a record in it."""
+    return Lake(shutil.copytree(drawn.parent / "lake", tmp_path_factory.mktemp("demo") / "lake"))
 
 
 @pytest.fixture
@@ -110,14 +130,17 @@ def coded(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def toys(tmp_path_factory):
+def toys(made_once):
     """The videos and the pipeline of `tests/toys.py`, and an undisturbed run's lake."""
     from tests.toys import write_toys
 
-    videos, pipeline = write_toys(folder := tmp_path_factory.mktemp("toys"))
-    results = Lake(folder / "lake")
-    assert results.run(videos, pipeline=pipeline, workers=1).problems == []
-    return videos, pipeline, results
+    def run_toys(folder):
+        videos, pipeline = write_toys(folder)
+        results = Lake(folder / "lake")
+        assert results.run(videos, pipeline=pipeline, workers=1).problems == []
+        return videos, pipeline, results
+
+    return made_once(run_toys)
 
 
 @pytest.fixture

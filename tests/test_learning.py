@@ -32,10 +32,9 @@ def name_of(day):
     return f"G-C9L1Z-Mar0{day}-A-Tutor_q2_01-01.mp4"
 
 
-@pytest.fixture(scope="module")
-def lessons(tmp_path_factory):
+def labelled_lessons(folder):
     """Four drawn lessons with their labels, and a fifth without."""
-    folder, regions, labels = tmp_path_factory.mktemp("lessons"), [], []
+    regions, labels = [], []
     for day in range(1, 6):
         room = Classroom(20 + day, LENGTH_S)
         write_video(
@@ -56,6 +55,11 @@ def lessons(tmp_path_factory):
     lake.scan(folder / "videos")
     lake.import_files(folder / "labels.csv", exhaustive=True)
     return lake
+
+
+@pytest.fixture(scope="module")
+def lessons(made_once):
+    return made_once(labelled_lessons)
 
 
 @pytest.fixture
