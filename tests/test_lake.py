@@ -7,12 +7,17 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from aolme_lake import AolmeError, Lake
+from aolme_lake.corpus.video_file import inspect
+from aolme_lake.lake.checkpoints import Checkpoints
 from aolme_lake.lake.query import VIEWS
 from aolme_lake.lake.schema import TABLES
 from aolme_lake.lake.store import Store
+from aolme_lake.vision.watcher import Sighting
 
 NAMES = " UNION ".join(
     f"SELECT person FROM {table}" for table in ("regions", "scores", "episodes", "coverage")
@@ -153,3 +158,22 @@ def test_automatic_seats_are_not_joined_across_sessions(own_copy):
     lake.run(videos)
     seats = lake.ask("who-typed-most").query("person == 'seat-1'")
     assert sorted(seats["observed_minutes"]) == [0.75, 1.5]
+
+
+def test_checkpoints_that_are_empty_overlap_or_hold_whole_numbers_read_as_one(tmp_path):
+    saved = Checkpoints(Store.create(tmp_path).root, inspect(tmp_path / "v.mp4"), "key")
+
+    def save(blocks, *rows):
+        rows = [(time_s, label, 1, 2, 3, 4, np.nan, "imported") for time_s, label in rows]
+        saved.save(blocks, pd.DataFrame(rows, columns=Sighting._fields), [])
+
+    def read():
+        return saved.load().array(Sighting.__annotations__)
+
+    save(range(1))
+    assert len(read()) == 0 and read()["x"].dtype == float
+    save(range(10, 11), (601, "late"))
+    save(range(1, 3), (61.5, "kept"), (121.5, "replaced"))
+    save(range(2, 3), (122.5, "anew"))
+    assert read()[["time_s", "label"]].tolist() == [(61.5, "kept"), (122.5, "anew"), (601, "late")]
+    assert read()["x"].dtype == float and np.isnan(read()["confidence"]).all()

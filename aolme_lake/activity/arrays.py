@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from aolme_lake.vision.boxes import BOX_COLUMNS
+from aolme_lake.vision.boxes import BOX_COLUMNS, scaled
 
 
 def as_array(columns: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -20,16 +21,17 @@ def as_array(columns: Mapping[str, np.ndarray]) -> np.ndarray:
     return rows
 
 
-def columns_of(rows: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: rows[name] for name in rows.dtype.names or ()}
-
-
 def with_columns(rows: np.ndarray, **columns: np.ndarray) -> np.ndarray:
-    return as_array(columns_of(rows) | columns)
+    return as_array({name: rows[name] for name in rows.dtype.names or ()} | columns)
 
 
 def boxes_of(rows: np.ndarray) -> np.ndarray:
     return np.column_stack([rows[side] for side in BOX_COLUMNS])
+
+
+def scaled_rows(rows: np.ndarray, factors: ArrayLike) -> np.ndarray:
+    boxes = scaled(boxes_of(rows).astype(float), factors)
+    return with_columns(rows, **dict(zip(BOX_COLUMNS, boxes.T, strict=True)))
 
 
 def focus_of(spots: np.ndarray) -> np.ndarray:

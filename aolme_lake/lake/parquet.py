@@ -44,7 +44,6 @@ def from_columns(table: str, columns: Any, **constants: object) -> pa.Table:
     arrays |= {
         name: pa.repeat(pa.scalar(value, schema.field(name).type), count)
         for name, value in constants.items()
-        if name in schema.names
     }
     return pa.table(arrays, schema)
 

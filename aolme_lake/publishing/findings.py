@@ -1,35 +1,29 @@
 """One video's checkpoints, read back and turned into rows about people."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from numpy.typing import ArrayLike
 
-from aolme_lake.activity.arrays import as_array, boxes_of, focus_of, with_columns
+from aolme_lake.activity.arrays import as_array, boxes_of, focus_of, scaled_rows, with_columns
 from aolme_lake.activity.credit import NOBODY, find_owners
-from aolme_lake.activity.episodes import active_spots, best_spots, find_episodes
+from aolme_lake.activity.episodes import active_spots, find_episodes
 from aolme_lake.activity.grid import WINDOW_S
 from aolme_lake.activity.intervals import Span, union
 from aolme_lake.activity.scoring import ScoredSpot
 from aolme_lake.activity.smoothing import smoothed
 from aolme_lake.lake.checkpoints import Checkpoints, Saved
-from aolme_lake.lake.parquet import as_table, from_columns
 from aolme_lake.lake.records import VideoRecord
 from aolme_lake.posture.seats import owners_of_spots
-from aolme_lake.publishing.coverage import COVERAGE_COLUMNS, Covered, find_coverage
-from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.coverage import Covered, find_coverage
 from aolme_lake.publishing.seating import Seating
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes, scaled
+from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
 from aolme_lake.vision.keypoints import zoomed
 from aolme_lake.vision.watcher import Sighting
-
-EPISODE_COLUMNS = ("start_s", "end_s", "activity", "person")
 
 
 @dataclass
@@ -98,39 +92,30 @@ class Findings:
         boxes = dict(zip(BOX_COLUMNS, as_boxes(rows[:, 1:]).T, strict=True))
         return as_array({"time_s": rows[:, 0] + start_s, "label": labels, **boxes})
 
-    def tables(
-        self, part: Part, seating: Seating, activities: list[str], poses: pd.DataFrame | None
-    ) -> Iterator[tuple[str, pa.Table]]:
-        """Those that follow from these regions and poses. All are in the video's pixels."""
+    def coverage(
+        self, seating: Seating, activities: list[str], poses: pd.DataFrame | None
+    ) -> list[Covered]:
         of_people = self.spots.keys() - self.spots_of_hands.keys()
         posed = dict.fromkeys(of_people, _windows_posed(poses)) if of_people else {}
-        coverage = find_coverage(self.video.file.info, self.saved, seating, activities, posed)
-        yield _listed("model_coverage", part, COVERAGE_COLUMNS, coverage)
-        if not (self.spots and (info := self.video.file.info)):
-            return
-        to_video, to_working = info.working_to_video, np.reciprocal(info.working_to_video)
-        places, credited = _rescaled(seating.array, to_working), {}
-        for name, spots in sorted(self.spots.items()):
-            if name not in of_people:
+        return find_coverage(self.video.file.info, self.saved, seating, activities, posed)
+
+    def credited(self, seating: Seating, poses: pd.DataFrame | None) -> dict[str, np.ndarray]:
+        """The spots that are someone's. Seats and poses are in the video's pixels."""
+        assert self.video.file.info is not None
+        to_working = np.reciprocal(self.video.file.info.working_to_video)
+        places, credited = scaled_rows(seating.array, to_working), {}
+        for name, spots in self.spots.items():
+            if name in self.spots_of_hands:
                 owners = find_owners(spots, places)
             elif poses is None:
                 owners = np.full(len(spots), NOBODY, object)
             else:
                 owners = owners_of_spots(spots, zoomed(poses, to_working))
             credited[name] = with_columns(spots, person=owners)[owners != NOBODY]
-            best = _rescaled(best_spots(credited[name]), to_video)
-            about = {"activity": name, "model_id": self.video.results[name].model_id, **part.keys()}
-            for table in ("scores", "proposals"):
-                yield table, from_columns(table, best, **about)
-        # Imported detections are in the table already, at their own times.
-        found = self.latest_detections[self.latest_detections["source"] != "imported"]
-        yield "detections", from_columns("detections", _rescaled(found, to_video), **part.keys())
-        if part.is_first_camera:
-            yield _listed(
-                "model_episodes", part, EPISODE_COLUMNS, self._episodes(credited, coverage)
-            )
+        return credited
 
-    def _episodes(self, credited: Mapping[str, np.ndarray], coverage: list[Covered]) -> list[tuple]:
+    def episodes(self, credited: Mapping[str, np.ndarray], coverage: list[Covered]) -> list[tuple]:
+        """Each start, end, activity and person."""
         rules = {name: result.rules for name, result in self.video.results.items()}
         observed: dict[str, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
         for name, person, state, start_s, end_s in coverage:
@@ -138,20 +123,6 @@ class Findings:
                 observed[name][person].append((start_s, end_s))
         episodes = find_episodes(active_spots(credited, rules, self.detections), rules, observed)
         return sorted((*np.round(span, 3).tolist(), name, who) for name, who, span in episodes)
-
-
-def _listed(
-    table: str, part: Part, names: Sequence[str], rows: Iterable[tuple]
-) -> tuple[str, pa.Table]:
-    """The other columns are null. Those of episodes are filled in later, with the labelled ones."""
-    return table, as_table(
-        table, [dict(zip(names, row, strict=True), **part.keys()) for row in rows]
-    )
-
-
-def _rescaled(rows: np.ndarray, factors: ArrayLike) -> np.ndarray:
-    boxes = scaled(boxes_of(rows).astype(float), factors)
-    return with_columns(rows, **dict(zip(BOX_COLUMNS, boxes.T, strict=True)))
 
 
 def _windows_posed(poses: pd.DataFrame | None) -> dict[str, list[Span]]:

@@ -77,19 +77,14 @@ class Footage:
     def regions(self, part: Part, places: Iterable[Place]) -> pd.DataFrame:
         start_s, end_s = self.span_of(part)
         own = [each for each in places if each.start_s < end_s and each.end_s > start_s]
-        boxes = scaled(
-            as_boxes([each.box for each in own]).astype(float), self.infos[part].working_to_video
-        )
+        boxes = as_boxes([each.box for each in own]).astype(float)
+        boxes = scaled(boxes, self.infos[part].working_to_video).round(3)
+        spans = np.array([(each.start_s, each.end_s) for each in own], float).reshape(-1, 2)
+        spans = (spans.clip(start_s, end_s) - start_s).round(3)
         return pd.DataFrame(
             {
-                **dict(zip(BOX_COLUMNS, boxes.round(3).T, strict=True)),
+                **dict(zip([*BOX_COLUMNS, "start_s", "end_s"], [*boxes.T, *spans.T], strict=True)),
                 "person": pd.array([each.person for each in own], "str"),
-                "start_s": np.array([max(each.start_s - start_s, 0) for each in own], float).round(
-                    3
-                ),
-                "end_s": np.array([min(each.end_s, end_s) - start_s for each in own], float).round(
-                    3
-                ),
                 "source": pd.array([each.source for each in own], "str"),
             }
         )

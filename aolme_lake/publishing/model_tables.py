@@ -2,20 +2,17 @@
 
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
-from aolme_lake.activity.arrays import with_columns
 from aolme_lake.activity.edits import Confirmed, Rename, SeatChoice
 from aolme_lake.lake.checkpoints import Checkpoints
-from aolme_lake.lake.parquet import as_table, from_columns, joined
+from aolme_lake.lake.parquet import joined
 from aolme_lake.lake.records import digest
 from aolme_lake.publishing.findings import Findings
-from aolme_lake.publishing.parts import Part
+from aolme_lake.publishing.part_tables import PartTables
 from aolme_lake.publishing.placing import seatings
-from aolme_lake.publishing.poses import load_poses, poses_table
+from aolme_lake.publishing.poses import load_poses
 from aolme_lake.publishing.seat_edits import seat_edits
-from aolme_lake.publishing.seating import CHANGE_COLUMNS, Seating
 from aolme_lake.publishing.session import SessionInputs
 
 MODEL_TABLES = (
@@ -65,36 +62,7 @@ def model_tables(root: Path, inputs: SessionInputs) -> dict[str, pa.Table]:
     seated = seatings(root, inputs, findings, poses := load_poses(root, inputs))
     tables: dict[str, list[pa.Table]] = {table: [] for table in (*MODEL_TABLES, "poses")}
     for part in inputs.parts:
-        if seating := seated.get(part):
-            tied = poses[part].tied_to(seating) if part in poses else None
-            own = _of_seating(part, seating)
-            if tied is not None:
-                own["poses"] = from_columns(
-                    "poses", poses_table(tied, poses[part].source), **part.keys()
-                )
-            found = (
-                findings[part].tables(part, seating, inputs.record.activities, tied)
-                if part.video
-                else ()
-            )
-            for table, rows in (*own.items(), *found):
-                tables[table].append(rows)
-        for _, imported in inputs.rows_on(part, "detections"):
-            tables["detections"].append(
-                from_columns("detections", imported, confidence=None, **part.keys())
-            )
+        known = seated.get(part), findings.get(part), poses.get(part)
+        for table, share in PartTables(inputs, part).shares(*known):
+            tables[table].append(share)
     return {table: joined(table, own) for table, own in tables.items()}
-
-
-def _of_seating(part: Part, seating: Seating) -> dict[str, pa.Table]:
-    places = seating.array[seating.array["end_s"] > seating.array["start_s"]]
-    places = with_columns(
-        places, end_s=np.where(places["end_s"] == np.inf, np.nan, places["end_s"])
-    )
-    changes = [
-        dict(zip(CHANGE_COLUMNS, row, strict=True), **part.keys()) for row in seating.changes
-    ]
-    return {
-        "regions": from_columns("regions", places, **part.keys()),
-        "scene_changes": as_table("scene_changes", changes),
-    }
