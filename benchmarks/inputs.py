@@ -105,19 +105,22 @@ def source_videos() -> list[Path]:
     return sorted(build_sessions(WORK / "inputs" / "sources", *options).rglob("*.mp4"))
 
 
-def main(only: list[str] | None = None) -> None:
-    """No input has regions, so the seats are found too."""
+def main(only: list[str] | None = None, rounds: int = 1) -> None:
+    """No input has regions, so the seats are found too. The floor and the run take turns."""
     sources = source_videos()
     for name in only or INPUTS:
         with tempfile.TemporaryDirectory() as scratch:
             (folder := Path(scratch, "videos")).mkdir()
             INPUTS[name](sources, folder)
             os.sync()  # Or writing the input would go on during the floor.
-            floor = decode_floor(folder.iterdir())
-            run = measure([AOLME, "run", folder, "--lake", Path(scratch, "lake")])
+            floors, runs = [], []
+            for number in range(rounds):
+                floors.append(decode_floor(folder.iterdir()).wall_s)
+                runs.append(measure([AOLME, "run", folder, "--lake", Path(scratch, str(number))]))
+        times = np.array([run.wall_s for run in runs])
         print(
-            f"{name}: floor {floor.wall_s:.1f} s, run {run.wall_s:.1f} s, "
-            f"{run.wall_s / floor.wall_s:.2f} times; {run.peak_mb:.0f} MB",
+            f"{name}: floor {np.mean(floors):.1f} s, {times.sum() / sum(floors):.2f} times, "
+            f"by round {(times / floors).round(2)}; {max(run.peak_mb for run in runs):.0f} MB",
             flush=True,
         )
 
