@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from aolme_lake.vision.boxes import BOX_COLUMNS, scaled
@@ -25,13 +26,20 @@ def with_columns(rows: np.ndarray, **columns: np.ndarray) -> np.ndarray:
     return as_array({name: rows[name] for name in rows.dtype.names or ()} | columns)
 
 
-def boxes_of(rows: np.ndarray) -> np.ndarray:
+def boxes_of(rows: np.ndarray | pd.DataFrame) -> np.ndarray:
     return np.column_stack([rows[side] for side in BOX_COLUMNS])
 
 
+def sides_of(boxes: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(BOX_COLUMNS, boxes.T, strict=True))
+
+
+def scaled_sides(rows: np.ndarray | pd.DataFrame, factors: ArrayLike) -> dict[str, np.ndarray]:
+    return sides_of(scaled(boxes_of(rows).astype(float), factors))
+
+
 def scaled_rows(rows: np.ndarray, factors: ArrayLike) -> np.ndarray:
-    boxes = scaled(boxes_of(rows).astype(float), factors)
-    return with_columns(rows, **dict(zip(BOX_COLUMNS, boxes.T, strict=True)))
+    return with_columns(rows, **scaled_sides(rows, factors))
 
 
 def focus_of(spots: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from aolme_lake.activity.arrays import as_array
 from aolme_lake.activity.grid import BLOCK_S
 from aolme_lake.activity.intervals import Span, intersect, union
 from aolme_lake.corpus.video_file import VideoFile
@@ -41,13 +42,15 @@ class Saved:
 
     def array(self, types: Mapping[str, type]) -> np.ndarray:
         """An empty checkpoint has no types of its own."""
-        rows = np.empty(
-            len(self.table),
-            [(name, object if kind in (str, bytes) else kind) for name, kind in types.items()],
+        return as_array(
+            {
+                name: np.asarray(
+                    self.table[name] if len(self.table) else [],
+                    object if kind in (str, bytes) else kind,
+                )
+                for name, kind in types.items()
+            }
         )
-        for name in types if len(rows) else ():
-            rows[name] = self.table[name].to_numpy()
-        return rows
 
 
 NOTHING_SAVED = Saved(pa.table({}), [], [])

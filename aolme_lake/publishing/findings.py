@@ -9,7 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aolme_lake.activity.arrays import as_array, boxes_of, focus_of, scaled_rows, with_columns
+from aolme_lake.activity.arrays import (
+    as_array,
+    boxes_of,
+    focus_of,
+    scaled_rows,
+    sides_of,
+    with_columns,
+)
 from aolme_lake.activity.credit import NOBODY, find_owners
 from aolme_lake.activity.episodes import active_spots, find_episodes
 from aolme_lake.activity.grid import WINDOW_S
@@ -21,7 +28,7 @@ from aolme_lake.lake.records import VideoRecord
 from aolme_lake.posture.seats import owners_of_spots
 from aolme_lake.publishing.coverage import Covered, find_coverage
 from aolme_lake.publishing.seating import Seating
-from aolme_lake.vision.boxes import BOX_COLUMNS, as_boxes
+from aolme_lake.vision.boxes import as_boxes
 from aolme_lake.vision.keypoints import zoomed
 from aolme_lake.vision.watcher import Sighting
 
@@ -43,6 +50,10 @@ class Findings:
         }
         loaded = {key: Checkpoints(root, video.file, key).load() for key in keys}
         saved = {name: loaded[result.scores_key] for name, result in video.results.items()}
+        seen = {
+            key: loaded[key].array(Sighting.__annotations__)
+            for key in {each.detections_key for each in video.results.values()}
+        }
         return cls(
             video,
             saved,
@@ -50,10 +61,7 @@ class Findings:
                 name: smoothed(saved[name].array(ScoredSpot.__annotations__), each.rules.smooth_s)
                 for name, each in video.results.items()
             },
-            {
-                name: loaded[each.detections_key].array(Sighting.__annotations__)
-                for name, each in video.results.items()
-            },
+            {name: seen[each.detections_key] for name, each in video.results.items()},
         )
 
     @property
@@ -89,7 +97,7 @@ class Findings:
             [np.column_stack([seen["time_s"], boxes_of(seen)]), np.reshape(list(once), (-1, 5))]
         )
         labels = np.array([*seen["label"], *once.values()], str)
-        boxes = dict(zip(BOX_COLUMNS, as_boxes(rows[:, 1:]).T, strict=True))
+        boxes = sides_of(as_boxes(rows[:, 1:]))
         return as_array({"time_s": rows[:, 0] + start_s, "label": labels, **boxes})
 
     def coverage(

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from aolme_lake.activity.arrays import scaled_sides
 from aolme_lake.activity.intervals import Span
 from aolme_lake.lake.parquet import Record
-from aolme_lake.vision.boxes import BOX_COLUMNS, scaled
 
 
 def grouped(rows: Iterable[Record], *names: str) -> Mapping[tuple, list[Record]]:
@@ -27,5 +27,4 @@ def spans_of(rows: Iterable[Record], **wanted: object) -> list[Span]:
 
 
 def rescaled(rows: pd.DataFrame, factors: ArrayLike) -> pd.DataFrame:
-    boxes = scaled(rows[BOX_COLUMNS].to_numpy(float), factors)
-    return rows.assign(**dict(zip(BOX_COLUMNS, boxes.T, strict=True)))
+    return rows.assign(**scaled_sides(rows, factors))
